@@ -1,0 +1,1 @@
+"""Fast structure learning for discrete Bayesian networks."""

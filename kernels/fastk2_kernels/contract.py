@@ -1,0 +1,96 @@
+"""What every backend does. Drivers and scores see nothing else of it.
+
+Data is `codes`, a C-contiguous variables × rows array of uint8 or uint16 with no missing cell, and `arity`, the int32
+number of states of each variable. A *sample* is a vector of whole-number row weights over that data: the user's own
+weights, a bootstrap replicate or a fold. Backends check nothing, so callers must.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.unsignedinteger[Any]]
+Weights = NDArray[np.integer[Any]]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+MAX_STATES = 65_535
+"""The largest value of a code's type marks a missing cell, so uint8 holds 255 states and uint16 this many."""
+
+MAX_TOTAL_WEIGHT = 2**50
+SMALLEST_PRIOR = 1e-290
+
+
+class Requests(NamedTuple):
+    """A batch of expansions: for a child and its parents, what does each candidate add?
+
+    Request i is answered in `start[i]:start[i + 1]` of the result: first the family alone, then the family with each
+    candidate added. A candidate that is already in the family gets −inf. Every array is C-contiguous.
+    """
+
+    sample: Ints
+    """The row of the weights that each request counts under."""
+    child: Ints
+    parents: Ints
+    """Requests × any width, each row padded at its end with −1."""
+    pool: Ints
+    """Request i's candidates are the `start[i + 1] - start[i] - 1` variables from `pool[first[i]]` on."""
+    first: Longs
+    start: Longs
+
+
+class Terms(NamedTuple):
+    """How counts become a score: Σ f(a, N_jk) − Σ f(r·a, N_j) − penalty, for a child with r states.
+
+    f(a, x) is lnΓ(a + x) − lnΓ(a), or x·ln x where a is 0. Counts are divided by `divisor` first.
+    """
+
+    prior: Floats
+    """Requests × kinds: a. Column 0 is for the family alone."""
+    penalty: Floats
+    """Requests × kinds."""
+    kind: Ints
+    """For each variable, the column of `prior` and `penalty` that applies when it is the candidate."""
+    divisor: float = 1.0
+
+
+class Cells(NamedTuple):
+    """Raw counts of one expansion, for a run of whole parent configurations.
+
+    A *group* is a cell of the family that holds rows of the data, whatever their weights. So the tables of all samples
+    line up. Groups are sorted by the parents' states, first parent slowest, then by the child's.
+    """
+
+    states: Ints
+    """Groups × (parents + 1): each parent's state, then the child's."""
+    counts: Longs
+    """Samples × groups × columns. Column 0 is the group's size. Then come all the states of each candidate in turn."""
+
+
+class Backend(Protocol):
+    """Counts over one table of codes. One thread at a time may call it."""
+
+    name: str
+
+    def reweight(self, weights: Weights | None) -> None:
+        """Replace the samples by the rows of `weights`, samples × rows. None is one sample that counts every row once."""
+
+    def scores(self, requests: Requests, terms: Terms) -> Floats:
+        """Score a batch of any size."""
+
+    def cells(self, child: int, parents: Ints, candidates: Ints) -> Iterator[Cells]:
+        """Yield one expansion's counts under every sample, in pieces of bounded size. No candidate is in the family."""
+
+
+def fixed_point_scale(total_weight: int) -> float:
+    """The power of two by which backends multiply each f(a, x), to round it to a 64-bit integer before summing.
+
+    Integer sums do not depend on their order, so neither threads, batches nor the counting method can change a score.
+    `total_weight` is that of the heaviest sample. No sum exceeds 1,024 a row, and the rounding step is finer than a
+    double's at the size of the largest term.
+    """
+    return math.ldexp(1.0, 53 - max(total_weight, 1).bit_length())

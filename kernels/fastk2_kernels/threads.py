@@ -1,0 +1,46 @@
+"""Running kernels side by side."""
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+def available_cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a fork leaves its parent's threads behind."""
+    return ThreadPoolExecutor(max_workers=256, thread_name_prefix="fastk2")
+
+
+def for_each(work: Callable[[Item], object], items: Sequence[Item], threads: int) -> None:
+    """Call `work` on every item, on up to `threads` threads, the caller's among them.
+
+    After an error or Ctrl-C no further item starts, and those that are running end before it is raised.
+    """
+    waiting = list(reversed(items))
+
+    def drain() -> None:
+        while True:
+            try:
+                item = waiting.pop()
+            except IndexError:
+                return
+            work(item)
+
+    others = [_pool(os.getpid()).submit(drain) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        drain()
+    finally:
+        waiting.clear()
+        if others:
+            wait(others)
+    for other in others:
+        other.result()
