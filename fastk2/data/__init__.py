@@ -1,0 +1,1 @@
+"""Tables of discrete data: reading, cleaning, binning and encoding."""

@@ -1,0 +1,47 @@
+"""Variables' names, and how they become positions."""
+
+from collections.abc import Iterable
+from numbers import Integral
+
+from fastk2.errors import InputError, unknown
+
+Name = str | int
+
+
+def as_name(given: object) -> Name:
+    """Return `given` as a plain string or integer, NumPy's included."""
+    if isinstance(given, str):
+        return str(given)
+    if isinstance(given, Integral) and not isinstance(given, bool):
+        return int(given)
+    raise InputError(f"A variable's name must be a string or an integer, not {given!r}.")
+
+
+def as_names(given: object) -> tuple[Name, ...]:
+    """Return a list of names as a tuple. A single name stands for a list of one."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return (as_name(given),)
+    return tuple(name if type(name) is str or type(name) is int else as_name(name) for name in given)
+
+
+class Positions:
+    """Finds variables by name. `kind` is what an error calls them."""
+
+    def __init__(self, names: Iterable[Name], kind: str = "variable") -> None:
+        self._index = {name: position for position, name in enumerate(names)}
+        self._kind = kind
+
+    def __contains__(self, name: Name) -> bool:
+        return name in self._index
+
+    def of(self, name: object) -> int:
+        """The position of one name."""
+        name = as_name(name)
+        try:
+            return self._index[name]
+        except KeyError:
+            raise unknown(self._kind, name, self._index) from None
+
+    def of_all(self, names: object) -> list[int]:
+        """The positions of a list of names, or of a single one."""
+        return [self._index[name] if name in self._index else self.of(name) for name in as_names(names)]
