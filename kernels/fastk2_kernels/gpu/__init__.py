@@ -1,0 +1,1 @@
+"""Counting and scoring on an NVIDIA GPU, through CuPy."""

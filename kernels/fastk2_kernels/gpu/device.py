@@ -1,0 +1,90 @@
+"""The GPU as the backend sees it: memory and kernel launches. Only this file touches CuPy."""
+
+import functools
+from importlib import resources
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+DeviceArray = Any
+"""A `cupy.ndarray`."""
+
+SOURCES = ("common.cu", "pack.cu", "tiles.cu", "sorted.cu", "reduce.cu")
+COMPILE_OPTIONS = ("--std=c++17", "--fmad=false")  # a fused multiply-add would round each inlined f(a, x) differently
+THREADS = 256
+"""In every block of every kernel."""
+
+
+class NoDevice(Exception):
+    """No GPU can be used. The message says what is missing and how to get it."""
+
+
+def cuda_source() -> str:
+    """All the kernels, as one translation unit."""
+    folder = resources.files(__package__)
+    return "\n".join([f"#define THREADS {THREADS}", *((folder / name).read_text("utf-8") for name in SOURCES)])
+
+
+class Device:
+    """The current CUDA device, with the kernels compiled for it."""
+
+    def __init__(self, cupy: Any) -> None:
+        self._cupy = cupy
+        self._module = cupy.RawModule(code=cuda_source(), options=COMPILE_OPTIONS)
+        self._module.compile()
+
+    def describe(self) -> str:
+        cuda = self._cupy.cuda
+        found = cuda.runtime.getDeviceProperties(cuda.runtime.getDevice())
+        return (
+            f"{found['name'].decode()}, {found['totalGlobalMem'] / 2**30:.0f} GiB, "
+            f"sm_{found['major']}{found['minor']}, CuPy {self._cupy.__version__}"
+        )
+
+    def free_bytes(self) -> int:
+        """What can still be allocated, counting the blocks that CuPy holds for reuse."""
+        return int(self._cupy.cuda.runtime.memGetInfo()[0] + self._cupy.get_default_memory_pool().free_bytes())
+
+    def upload(self, array: NDArray[Any], dtype: DTypeLike) -> DeviceArray:
+        """Copy to the device. Kernels check neither types nor strides, so both are settled here."""
+        return self._cupy.asarray(np.ascontiguousarray(array, dtype))
+
+    def zeros(self, size: int, dtype: DTypeLike) -> DeviceArray:
+        return self._cupy.zeros(int(size), dtype)
+
+    def launch(self, kernel: str, blocks: int, *arguments: DeviceArray | float) -> None:
+        """Queue a kernel. Every integer parameter of a kernel is 64 bits wide, and every real one a double."""
+        if blocks:
+            typed = tuple(np.int64(value) if isinstance(value, int | np.integer) else value for value in arguments)
+            self._module.get_function(kernel)((int(blocks),), (THREADS,), typed)
+
+
+def find_device() -> Device:
+    """The current CUDA device. Raises NoDevice if it cannot be used."""
+    try:
+        import cupy
+    except ImportError as error:
+        raise NoDevice(
+            "CuPy is missing or does not load. Install it with: pip install 'fastk2[cuda12]', "
+            "or 'fastk2[cuda13]' if nvidia-smi shows CUDA 13."
+        ) from error
+    try:
+        number = cupy.cuda.runtime.getDevice()
+    except RuntimeError as error:
+        raise NoDevice(
+            f"CUDA finds no GPU ({error}). Check that nvidia-smi lists one, that CUDA_VISIBLE_DEVICES does not hide "
+            "it, and that the NVIDIA driver is as new as CuPy's CUDA."
+        ) from error
+    return _compiled(cupy, number)
+
+
+@functools.cache
+def _compiled(cupy: Any, number: int) -> Device:
+    try:
+        return Device(cupy)
+    except Exception as error:  # CuPy's errors from NVRTC, the driver and the loader share no base class
+        raise NoDevice(
+            f"the kernels do not compile for GPU {number} ({error}). The extras 'fastk2[cuda12]' and "
+            "'fastk2[cuda13]' bring the compiler that CuPy needs."
+        ) from error
