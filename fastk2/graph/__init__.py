@@ -1,0 +1,1 @@
+"""Directed graphs, their equivalence classes, prior knowledge about them, and their files."""
