@@ -59,7 +59,7 @@ def _encode_bytes(array: NDArray[Any], threads: int) -> Encoded | None:
             seen_bits.append(_narrow(flat, codes[start : start + width].ravel()))
         else:
             tile = np.empty((max(16, 16384 // columns // 64 * 64) + 1) * columns + 16, np.uint8)
-            seen_bits.append(_narrow_transposed(flat, tile, codes, start))
+            seen_bits.append(_narrow_transposed(flat, tile, codes.ravel(), columns, start))
 
     for_each(narrow, range(0, columns if by_columns else rows, width), threads)
     if max(seen_bits) > (127 if array.dtype == np.int8 else 255):
@@ -98,9 +98,9 @@ def _narrow(source: Integers, target: Bytes) -> int:
 
 
 @kernel
-def _narrow_transposed(source: Integers, tile: Bytes, codes: Bytes, first_row: int) -> int:
+def _narrow_transposed(source: Integers, tile: Bytes, codes: Bytes, columns: int, first_row: int) -> int:
     """`_narrow` for whole rows that lie one after the other, by way of a tile that stays in cache."""
-    columns, all_rows = codes.shape
+    all_rows = len(codes) // columns
     height = (len(tile) - 16) // columns - 1
     seen = 0
     for top in range(0, len(source) // columns, height):
@@ -114,7 +114,7 @@ def _narrow_transposed(source: Integers, tile: Bytes, codes: Bytes, first_row: i
                 place = column * all_rows + first_row + top + row
                 transpose_bytes(tile, (row * columns + column, columns), codes, (place, all_rows))
         for column in range(columns):
-            target = codes[column, first_row + top :]
+            target = codes[column * all_rows + first_row + top :]
             for row in range(tiled, rows):
                 target[np.uint64(row)] = tile[np.uint64(row * columns + column)]
     return seen
