@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from fastk2.errors import InputError
-from fastk2.graph.edges import Edge, as_edges, as_nodes, locate, parent_lists, parents_first
+from fastk2.errors import InputError, optional_import
+from fastk2.graph.edges import Edge, as_edges, as_nodes, parent_lists, parents_first
 from fastk2.graph.knowledge import Knowledge, as_knowledge
 from fastk2.graph.pattern import Pattern
 from fastk2.graph.pdag import Pdag
-from fastk2.names import Name
+from fastk2.names import Name, Positions
 from fastk2.output import PathLike
 
 if TYPE_CHECKING:
@@ -67,12 +67,12 @@ class Dag:
         return tuple(map(tuple, children))
 
     @cached_property
-    def _positions(self) -> dict[Name, int]:
-        return {name: position for position, name in enumerate(self._names)}
+    def _positions(self) -> Positions:
+        return Positions(self._names)
 
     def position(self, name: Name) -> int:
         """Where a variable is in `nodes`."""
-        return locate(name, self._positions)
+        return self._positions.of(name)
 
     def parents(self, name: Name) -> list[Name]:
         """A variable's parents, in the order of `nodes`."""
@@ -98,7 +98,7 @@ class Dag:
         self, x: Name | Iterable[Name], y: Name | Iterable[Name], given: Name | Iterable[Name] = ()
     ) -> bool:
         """Whether the graph claims that x and y are independent given `given`. Each is a name or a list of names."""
-        starts, goals, blocked = map(self._position_set, (x, y, given))
+        starts, goals, blocked = (set(self._positions.of_all(names)) for names in (x, y, given))
         if shared := starts & goals | (starts | goals) & blocked:
             raise InputError(f"{self._names[min(shared)]!r} is in more than one of x, y and given. Name it once.")
         # Shachter's Bayes ball: a visit is a node, and whether the ball came to it from a parent.
@@ -116,10 +116,6 @@ class Dag:
             waiting += visits - seen
             seen |= visits
         return True
-
-    def _position_set(self, names: Name | Iterable[Name]) -> set[int]:
-        several = isinstance(names, Iterable) and not isinstance(names, str)
-        return set(map(self.position, names if several else [names]))  # type: ignore[arg-type, list-item]
 
     def fit(self, data: Any, method: str = "bayes", *, prior: Any = None, seed: int = 0) -> "Network":
         """Estimate a table for each variable.
@@ -139,9 +135,10 @@ class Dag:
 
     def to_networkx(self) -> Any:
         """The graph as a `networkx.DiGraph`."""
-        from fastk2.graph.formats import to_networkx
-
-        return to_networkx(self)
+        graph = optional_import("networkx", "to_networkx").DiGraph()
+        graph.add_nodes_from(self._names)
+        graph.add_edges_from(self.edges)
+        return graph
 
     @classmethod
     def from_networkx(cls, graph: Any) -> "Dag":

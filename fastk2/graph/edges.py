@@ -2,12 +2,11 @@
 
 import graphlib
 import heapq
-from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from fastk2.errors import InputError, unknown
-from fastk2.names import Name
+from fastk2.errors import InputError
+from fastk2.names import Name, Positions, as_name
 
 Edge = tuple[Name, Name]
 
@@ -22,13 +21,6 @@ def items_of(given: Any, what: str) -> list[Any]:
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise InputError(f"{what} must be a list, not {given!r}.")
     return sorted(given, key=repr) if isinstance(given, set | frozenset) else list(given)
-
-
-def as_name(given: object) -> Name:
-    """A plain string or integer."""
-    if isinstance(given, bool) or not isinstance(given, str | Integral):
-        raise InputError(f"A variable's name must be a string or an integer, not {given!r}.")
-    return str(given) if isinstance(given, str) else int(given)
 
 
 def as_nodes(given: Iterable[Name], what: str = "nodes") -> tuple[Name, ...]:
@@ -52,11 +44,9 @@ def as_edges(given: Iterable[Edge], what: str = "edges") -> tuple[Edge, ...]:
     return tuple(edges)
 
 
-def locate(name: Name, positions: Mapping[Name, int]) -> int:
-    """The position of a name, or the error that suggests the nearest one."""
-    if as_name(name) not in positions:
-        raise unknown("variable", name, positions)
-    return positions[name]
+def as_texts(values: Iterable[object], what: str = "names") -> list[str]:
+    """Names or labels for a place that holds only text, where 3 and "3" would be the same."""
+    return list(map(str, as_nodes([str(value) for value in values], f"the {what}, written as text")))
 
 
 def parents_first(names: Sequence[Name], parents: Sequence[Sequence[int]], what: str = "edges") -> list[int]:
@@ -79,9 +69,9 @@ def parents_first(names: Sequence[Name], parents: Sequence[Sequence[int]], what:
 
 def parent_lists(names: Sequence[Name], edges: Iterable[Edge], what: str = "edges") -> list[list[int]]:
     """Each node's parents by position. Unknown names and cycles are refused."""
-    positions = {name: position for position, name in enumerate(names)}
+    positions = Positions(names)
     parents: list[list[int]] = [[] for _ in names]
     for parent, child in edges:
-        parents[locate(child, positions)].append(locate(parent, positions))
+        parents[positions.of(child)].append(positions.of(parent))
     parents_first(names, parents, what)
     return parents

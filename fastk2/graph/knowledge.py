@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastk2.errors import InputError, listed
-from fastk2.graph.edges import Edge, arrow, as_edges, as_nodes, items_of, locate, parent_lists
-from fastk2.names import Name
+from fastk2.graph.edges import Edge, arrow, as_edges, as_nodes, items_of, parent_lists
+from fastk2.names import Name, Positions
 
 Matrix = NDArray[np.bool_]
 
@@ -57,12 +58,12 @@ class Knowledge:
         A required edge is allowed, and its reverse is not. `order` (of names) and `max_parents` are only checked
         against the knowledge: they are not part of the matrices.
         """
-        positions = {name: position for position, name in enumerate(names)}
+        positions = Positions(names)
 
         def matrix(edges: Iterable[Edge]) -> Matrix:
             marked = np.zeros((len(names), len(names)), dtype=np.bool_)
             for parent, child in edges:
-                marked[locate(parent, positions), locate(child, positions)] = True
+                marked[positions.of(parent), positions.of(child)] = True
             return marked
 
         required = matrix(self.required)
@@ -71,7 +72,7 @@ class Knowledge:
             allowed &= matrix(self.allowed) | required
         earlier: list[int] = []
         for tier in self.tiers:
-            members = [locate(name, positions) for name in tier]
+            members = [positions.of(name) for name in tier]
             allowed[np.ix_(members, earlier)] = False
             earlier += members
         np.fill_diagonal(allowed, False)
@@ -91,7 +92,7 @@ class Knowledge:
     def _check_tiers_follow(self, order: Sequence[Name]) -> None:
         rank = {name: level for level, tier in enumerate(self.tiers) for name in tier}
         tiered = [name for name in order if name in rank]
-        for first, second in zip(tiered, tiered[1:], strict=False):
+        for first, second in pairwise(tiered):
             if rank[first] > rank[second]:
                 raise InputError(
                     f"The order puts {first!r} before {second!r}, but the tiers put it after, "

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastk2.errors import InputError
-from fastk2.graph.edges import Edge, arrow, as_edges, as_nodes, locate, parent_lists
+from fastk2.graph.edges import Edge, arrow, as_edges, as_nodes, parent_lists
 from fastk2.graph.knowledge import Knowledge, as_knowledge
 from fastk2.graph.pattern import Pattern
-from fastk2.names import Name
+from fastk2.names import Name, Positions
 
 if TYPE_CHECKING:
     from fastk2.graph.dag import Dag
@@ -20,9 +20,9 @@ class Pdag:
 
     def __init__(self, nodes: Iterable[Name], edges: Iterable[Edge] = (), undirected: Iterable[Edge] = ()) -> None:
         names = as_nodes(nodes)
-        positions = {name: position for position, name in enumerate(names)}
+        positions = Positions(names)
         directed = {(a, b) for b, family in enumerate(parent_lists(names, as_edges(edges))) for a in family}
-        lines = {(locate(a, positions), locate(b, positions)) for a, b in as_edges(undirected, "undirected")}
+        lines = {(positions.of(a), positions.of(b)) for a, b in as_edges(undirected, "undirected")}
         for a, b in sorted(lines):
             if a == b or (a, b) in directed or (b, a) in directed:
                 fault = "joins a variable to itself" if a == b else "is among the directed edges too"

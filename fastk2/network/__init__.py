@@ -1,0 +1,1 @@
+"""Networks with their tables: fitting, sampling, missing cells, files and other libraries."""
