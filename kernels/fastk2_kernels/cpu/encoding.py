@@ -46,7 +46,6 @@ def _encode_bytes(array: NDArray[Any], threads: int) -> Encoded | None:
         return None
     rows, columns = array.shape
     source = array.view(f"u{array.itemsize}")
-    source.flags.writeable = False  # one Numba type, whatever the user's array allows
     codes = np.empty((columns, rows), np.uint8)
     seen_bits: list[int] = []
     by_columns = abs(array.strides[0]) <= abs(array.strides[1])
@@ -55,6 +54,7 @@ def _encode_bytes(array: NDArray[Any], threads: int) -> Encoded | None:
     def narrow(start: int) -> None:
         part = (source.T if by_columns else source)[start : start + width]
         flat = part.ravel()
+        flat.flags.writeable = False  # one Numba type, whatever the user's array allows
         if by_columns:
             seen_bits.append(_narrow(flat, codes[start : start + width].ravel()))
         else:
@@ -66,7 +66,9 @@ def _encode_bytes(array: NDArray[Any], threads: int) -> Encoded | None:
         return None
     arity, distinct = np.empty(columns, np.int32), np.zeros((columns, 256), np.uint8)
     share = max(1, _PIECE // rows)
-    for_each(lambda at: _renumber(codes, at, min(at + share, columns), arity, distinct), range(0, columns, share), threads)
+    for_each(
+        lambda at: _renumber(codes, at, min(at + share, columns), arity, distinct), range(0, columns, share), threads
+    )
     return Encoded(codes, arity, distinct) if max(seen_bits) < 255 or arity.max() < 256 else None
 
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 4
@@ -18,6 +18,12 @@ LANES = 4
 
 _BYTE, _LANE, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, LANES)
+
+
+def has_vector_popcount() -> bool:
+    """Whether the CPU that Numba compiles for counts the bits of a vector in one instruction."""
+    features = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+    return "+avx512vpopcntdq" in features or "+neon" in features
 
 
 class VectorType(types.Type):  # type: ignore[misc]
@@ -79,9 +85,9 @@ class _Call:
     def shuffle(self, a: Any, b: Any, lanes: list[int]) -> Any:
         return self.builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_LANE, len(lanes)), lanes))
 
-    def llvm(self, name: str, result: Any, value: Any) -> Any:
-        declared = cgutils.get_or_insert_function(self.builder.module, ir.FunctionType(result, [value.type]), name)
-        return self.builder.call(declared, [value])
+    def llvm(self, name: str, result: Any, *values: Any) -> Any:
+        signature = ir.FunctionType(result, [value.type for value in values])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, signature, name), values)
 
 
 def _operation(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -147,6 +153,12 @@ def sum_lanes(call: _Call, value: Any) -> Any:
 def ones(call: _Call, word: Any) -> Any:
     """The number of set bits in a word."""
     return call.builder.ctpop(word)
+
+
+@_operation(types.boolean)
+def seldom(call: _Call, condition: Any) -> Any:
+    """The condition, with a hint to keep what it guards out of the loop's way."""
+    return call.llvm("llvm.expect.i1", condition.type, condition, condition.type(0))
 
 
 @_operation(types.int64)
