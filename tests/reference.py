@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from decimal import Decimal
+from decimal import Decimal, localcontext
 
 SCORES = ("k2", "bdeu", "bds", "loglik", "aic", "bic", "mdl", "qnml")
 
@@ -16,10 +16,11 @@ def log_rising(a, x):
     if a < 1e4:
         return math.lgamma(a + x) - math.lgamma(a)
 
-    def stirling(z):  # in 28 digits, because the two values nearly cancel
+    def stirling(z):
         return (z - Decimal("0.5")) * z.ln() - z + 1 / (12 * z)
 
-    return float(stirling(Decimal(a) + Decimal(x)) - stirling(Decimal(a)))
+    with localcontext(prec=40):  # the two values nearly cancel
+        return float(stirling(Decimal(a) + Decimal(x)) - stirling(Decimal(a)))
 
 
 def regret(n, states):

@@ -23,7 +23,7 @@ def open_backend(
         raise unknown("backend", backend, BACKENDS)
     if backend == "gpu" or (backend == "auto" and codes.size * len(codes) * work >= GPU_WORK_A_THREAD * threads):
         try:
-            return _open_gpu(codes, arity, order)
+            return _open_gpu(codes, arity, threads, order)
         except NoDevice as error:
             if backend == "gpu":
                 raise InputError(f"backend='gpu' cannot be used: {error} Or choose backend='cpu'.") from error
@@ -38,10 +38,10 @@ def describe_gpu() -> str:
         return f"none: {error}"
 
 
-def _open_gpu(codes: Codes, arity: Ints, order: Ints | None) -> Backend:
+def _open_gpu(codes: Codes, arity: Ints, threads: int, order: Ints | None) -> Backend:
     from fastk2_kernels.gpu.backend import GpuBackend
     from fastk2_kernels.gpu.selftest import check_against_cpu
 
     device = find_device()
     check_against_cpu(device)
-    return GpuBackend(codes, arity, device, order)
+    return GpuBackend(codes, arity, device, threads, order)

@@ -90,9 +90,9 @@ class Trial:
                 kind = terms.kind[added[0]] if added else 0
                 a = float(terms.prior[i, kind])
                 parts = self.references[sample].terms(child, parents + added, a, terms.divisor)
-                # Each term is rounded to the fixed point, and is a difference of values as large as lnΓ(r·a).
-                cancelled = abs(math.lgamma(min(a * int(self.table.arity[child]), 1e4 * 600))) if 0 < a < 1e4 else 0
-                slack = len(parts) * (step + 1e-13 + 1e-15 * min(cancelled, 1e5)) + 1e-14 * sum(map(abs, parts))
+                # Each term is rounded to the fixed point. Below a = 10⁴ the reference also loses digits of lnΓ(a).
+                lost = min(a * int(self.table.arity[child]), 1e4) * 1e-14 if a < 1e4 else 0
+                slack = len(parts) * (step + 1e-13 + lost) + 1e-14 * sum(map(abs, parts))
                 expected = math.fsum(parts) - terms.penalty[i, kind]
                 assert abs(score - expected) <= slack, f"{where}, a = {a}: {score} is not {expected}"
         return scores

@@ -2,13 +2,16 @@
 
 import pytest
 
+from fastk2_kernels.cpu.backend import CpuBackend
+from fastk2_kernels.gpu.backend import GpuBackend
 from tests.kernels.checks import CASES, PROPERTIES, holds
 
 
-@pytest.fixture(params=["cpu", "cpu on 3 threads"])
+@pytest.fixture(params=["cpu", "cpu-threads", "gpu"])
 def make(request):
-    from fastk2_kernels.cpu.backend import CpuBackend
-
+    if request.param == "gpu":
+        device = request.getfixturevalue("device")
+        return lambda codes, arity, order: GpuBackend(codes, arity, device, 1, order)
     return lambda codes, arity, order: CpuBackend(codes, arity, 1 if request.param == "cpu" else 3, order)
 
 

@@ -1,19 +1,26 @@
 """The GPU as the backend sees it: memory and kernel launches. Only this file touches CuPy."""
 
 import functools
-from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fastk2_kernels.threads import for_each
+
 DeviceArray = Any
 """A `cupy.ndarray`."""
 
-SOURCES = ("common.cu", "pack.cu", "tiles.cu", "sorted.cu", "reduce.cu")
-COMPILE_OPTIONS = ("--std=c++17", "--fmad=false")  # a fused multiply-add would round each inlined f(a, x) differently
 THREADS = 256
 """In every block of every kernel."""
+CHUNK = 8192
+"""The rows that one block counts."""
+MOST_PACKED_STATES = 64
+"""A variable with more states gets no bits in the packed rows, and is counted by hashing."""
+
+COMPILE_OPTIONS = ("--std=c++17", "--fmad=false")  # fused multiply-adds could round each inlined f(a, x) differently
+STAGING_BYTES = 4 << 20
 
 
 class NoDevice(Exception):
@@ -22,8 +29,14 @@ class NoDevice(Exception):
 
 def cuda_source() -> str:
     """All the kernels, as one translation unit."""
-    folder = resources.files(__package__)
-    return "\n".join([f"#define THREADS {THREADS}", *((folder / name).read_text("utf-8") for name in SOURCES)])
+    constants = f"constexpr int THREADS = {THREADS}, CHUNK = {CHUNK}, MOST_PACKED_STATES = {MOST_PACKED_STATES};"
+    files = (Path(__file__).with_name(name) for name in ("common.cu", "dense.cu", "hashed.cu"))
+    return "\n".join([constants, *(file.read_text("utf-8") for file in files)])
+
+
+def blocks_for(items: Any, a_block: int) -> Any:
+    """Divide, rounding up."""
+    return -(-items // a_block)
 
 
 class Device:
@@ -46,9 +59,25 @@ class Device:
         """What can still be allocated, counting the blocks that CuPy holds for reuse."""
         return int(self._cupy.cuda.runtime.memGetInfo()[0] + self._cupy.get_default_memory_pool().free_bytes())
 
-    def upload(self, array: NDArray[Any], dtype: DTypeLike) -> DeviceArray:
-        """Copy to the device. Kernels check neither types nor strides, so both are settled here."""
-        return self._cupy.asarray(np.ascontiguousarray(array, dtype))
+    def upload(self, array: NDArray[Any], dtype: DTypeLike, threads: int = 1) -> DeviceArray:
+        """Copy to the device, as a flat array. Kernels check neither types nor strides, so both are settled here."""
+        source = np.ascontiguousarray(array, dtype).reshape(-1)
+        target = self._cupy.empty(source.size, dtype)
+        step = STAGING_BYTES // source.itemsize
+
+        def copy(at: int) -> None:
+            part = source[at : at + step]
+            with target.device:
+                pinned = np.frombuffer(self._cupy.cuda.alloc_pinned_memory(STAGING_BYTES), dtype, part.size)
+                pinned[:] = part
+                target[at : at + step].set(pinned)
+
+        if source.size > step:  # one thread cannot fill pinned memory as fast as the bus empties it
+            self._cupy.cuda.runtime.deviceSynchronize()  # other threads do not wait for this one's stream
+            for_each(copy, range(0, source.size, step), threads)
+        elif source.size:
+            target.set(source)
+        return target
 
     def zeros(self, size: int, dtype: DTypeLike) -> DeviceArray:
         return self._cupy.zeros(int(size), dtype)
