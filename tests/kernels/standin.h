@@ -17,6 +17,7 @@
 #define __forceinline__ inline
 #define __launch_bounds__(threads, blocks)
 #define __shared__ static
+#define __ffs __builtin_ffs
 
 using std::max;
 using std::min;

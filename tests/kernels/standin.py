@@ -97,7 +97,7 @@ class Cupy:
     __version__ = "stand-in"
     RawModule = Module
 
-    def __init__(self, memory=1 << 28):
+    def __init__(self, memory=1 << 30):
         self.free = memory
         properties = {"name": b"Stand-in", "totalGlobalMem": memory, "major": 9, "minor": 0}
         runtime = SimpleNamespace(

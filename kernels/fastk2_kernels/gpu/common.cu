@@ -15,7 +15,7 @@ struct Piece {
     const void* codes;
     i64 code_bytes;
     const void* weights;
-    i64 weight_bytes;  // 0 where every row counts once
+    i64 weight_bytes;  // 0 where `weights` is a single byte that all rows share
     i64 rows;
 
     INLINE u32 state(i64 variable, i64 row) const {
@@ -23,13 +23,15 @@ struct Piece {
         return code_bytes == 1 ? ((const unsigned char*)codes)[at] : ((const u16*)codes)[at];
     }
 
+    // Both the host and the device put the lowest byte first.
+    INLINE u32 weight_byte(i64 sample, i64 row, int byte) const {
+        return ((const unsigned char*)weights)[(sample * rows + row) * weight_bytes + byte];
+    }
+
     INLINE u64 weight(i64 sample, i64 row) const {
-        const i64 at = sample * rows + row;
-        if (weight_bytes == 0) return 1;
-        if (weight_bytes == 1) return ((const unsigned char*)weights)[at];
-        if (weight_bytes == 2) return ((const u16*)weights)[at];
-        if (weight_bytes == 4) return ((const u32*)weights)[at];
-        return ((const u64*)weights)[at];
+        u64 weight = weight_byte(sample, row, 0);
+        for (int byte = 1; byte < weight_bytes; byte++) weight |= (u64)weight_byte(sample, row, byte) << 8 * byte;
+        return weight;
     }
 };
 

@@ -10,6 +10,7 @@ constexpr int STRIP = 32;            // the most words of a row that a team of t
 constexpr int DIGITS = 11;           // of a team's counters
 constexpr int SHORTEST_SHARE = 128;  // rows; with fewer, a team spends its time writing counters out
 constexpr u16 NO_GROUP = 0xFFFF;
+static_assert(CHUNK / THREADS <= 32, "a thread has one bit for each of its rows");
 static_assert(CHUNK / (THREADS / STRIP) < 1 << DIGITS, "a team's share of a chunk must fit its counters");
 
 // One table: groups × (32·words + 1). A group is the family's states as one number, the child's last.
@@ -89,6 +90,24 @@ INLINE void sum_earlier_bins(u32* bins) {
     }
 }
 
+// Lists the rows that the threads have `chosen`, by group, and leaves in each bin the end of its part of the list.
+// Group `lowest` has the first `copies` bins. The whole block calls it.
+INLINE void sort_by_group(u32 chosen, const u16* group, int lowest, int copies, u32* bins, u16* sorted) {
+    const int thread = threadIdx.x;
+    const auto first_row = [&](u32 rows) { return thread + (__ffs(rows) - 1) * THREADS; };
+    const auto take_place = [&](int row) {
+        return atomicAdd(bins + (group[row] - lowest) * copies + (thread & (copies - 1)), 1u);
+    };
+    for (int bin = thread; bin < BINS; bin += THREADS) bins[bin] = 0;
+    __syncthreads();
+    for (u32 left = chosen; left; left &= left - 1) take_place(first_row(left));
+    __syncthreads();
+    sum_earlier_bins(bins);
+    __syncthreads();
+    for (u32 left = chosen; left; left &= left - 1) sorted[take_place(first_row(left))] = first_row(left);
+    __syncthreads();
+}
+
 // Adds 2·N words to one binary digit of 32 counters, and leaves the N words of carries in their place.
 template <int N>
 INLINE void carry_save(u32& digit, u32* words) {
@@ -144,21 +163,14 @@ KERNEL count_tables(PIECE, FAMILIES, const u32* __restrict__ bits, i64 stride, i
     find_groups(piece, top, n_rows, table, arity, family, width, group);
     for (int plane = 0; plane < planes; plane++) {
         for (int lowest = 0; lowest < table.groups; lowest += BINS) {
-            const auto bin_of = [&](int row) {
-                const u32 g = group[row] - lowest;
-                const bool counted = g < BINS && (piece.weight(table.sample, top + row) >> plane & 1);
-                return counted ? (int)g * copies + (thread & (copies - 1)) : -1;
-            };
-            for (int bin = thread; bin < BINS; bin += THREADS) bins[bin] = 0;
-            __syncthreads();
-            for (int row = thread; row < n_rows; row += THREADS)
-                if (const int bin = bin_of(row); bin >= 0) atomicAdd(bins + bin, 1u);
-            __syncthreads();
-            sum_earlier_bins(bins);
-            __syncthreads();
-            for (int row = thread; row < n_rows; row += THREADS)
-                if (const int bin = bin_of(row); bin >= 0) sorted[atomicAdd(bins + bin, 1u)] = row;
-            __syncthreads();
+            u32 chosen = 0;  // bit j stands for row thread + j·THREADS
+#pragma unroll 8
+            for (int j = 0; j < CHUNK / THREADS; j++) {
+                const int row = thread + j * THREADS;
+                const u32 byte = piece.weight_byte(table.sample, top + min(row, n_rows - 1), plane / 8);
+                if (row < n_rows && (u32)(group[row] - lowest) < BINS) chosen |= (byte >> plane % 8 & 1) << j;
+            }
+            sort_by_group(chosen, group, lowest, copies, bins, sorted);
 
             const auto end_of = [&](int g) { return g < 0 ? 0 : (int)bins[(g + 1) * copies - 1]; };
             const auto cells_of = [&](int g) { return counts + table.offset + (lowest + g) * table.columns(); };

@@ -28,10 +28,10 @@ class NoDevice(Exception):
 
 
 def cuda_source() -> str:
-    """All the kernels, as one translation unit."""
+    """All the kernels, as one translation unit. It is ASCII, because CuPy saves it in the locale's encoding."""
     constants = f"constexpr int THREADS = {THREADS}, CHUNK = {CHUNK}, MOST_PACKED_STATES = {MOST_PACKED_STATES};"
     files = (Path(__file__).with_name(name) for name in ("common.cu", "dense.cu", "hashed.cu"))
-    return "\n".join([constants, *(file.read_text("utf-8") for file in files)])
+    return "\n".join([constants, *(file.read_text("ascii", errors="ignore") for file in files)])
 
 
 def blocks_for(items: Any, a_block: int) -> Any:

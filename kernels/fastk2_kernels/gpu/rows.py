@@ -74,5 +74,5 @@ class Rows:
 
     def _upload_weights(self, rows: slice) -> DeviceArray:
         if self.weights is None:
-            return self._device.zeros(0, np.uint8)
+            return self._device.upload(np.ones(1), np.uint8)
         return self._device.upload(self.weights[:, rows], self.weights.dtype, self._threads)
