@@ -84,7 +84,7 @@ class Dag:
 
     def topological_order(self) -> list[Name]:
         """The variables with parents before children, and otherwise in the order of `nodes`."""
-        return [self._names[node] for node in parents_first(self._names, self.parent_positions)]
+        return [self._names[node] for node in parents_first(self.parent_positions)]
 
     def cpdag(self, knowledge: Knowledge | None = None) -> Pdag:
         """The equivalence class: an edge is directed if all DAGs with the same independences agree on it.

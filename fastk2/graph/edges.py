@@ -49,22 +49,31 @@ def as_texts(values: Iterable[object], what: str = "names") -> list[str]:
     return list(map(str, as_nodes([str(value) for value in values], f"the {what}, written as text")))
 
 
-def parents_first(names: Sequence[Name], parents: Sequence[Sequence[int]], what: str = "edges") -> list[int]:
-    """The topological order that keeps closest to the positions. A cycle is refused, and named."""
-    sorter = graphlib.TopologicalSorter(dict(enumerate(parents)))
-    try:
-        sorter.prepare()
-    except graphlib.CycleError as error:
-        cycle = " → ".join(repr(names[node]) for node in error.args[1])
-        raise InputError(f"The {what} form a cycle: {cycle}. Remove or reverse one of them.") from None
-    order: list[int] = []
-    ready: list[int] = []
-    while sorter.is_active():
-        for node in sorter.get_ready():
-            heapq.heappush(ready, node)
+def parents_first(parents: Sequence[Sequence[int]]) -> list[int]:
+    """The topological order that keeps closest to the positions. It lacks the nodes on and below a cycle."""
+    children: list[list[int]] = [[] for _ in parents]
+    for child, family in enumerate(parents):
+        for parent in family:
+            children[parent].append(child)
+    awaited = [len(family) for family in parents]
+    order, ready = [], [node for node, count in enumerate(awaited) if not count]
+    while ready:
         order.append(heapq.heappop(ready))
-        sorter.done(order[-1])
+        for child in children[order[-1]]:
+            awaited[child] -= 1
+            if not awaited[child]:
+                heapq.heappush(ready, child)
     return order
+
+
+def check_acyclic(names: Sequence[Name], parents: Sequence[Sequence[int]], what: str = "edges") -> None:
+    """Refuse a cycle, and name it."""
+    if len(parents_first(parents)) < len(parents):
+        try:
+            graphlib.TopologicalSorter(dict(enumerate(parents))).prepare()
+        except graphlib.CycleError as error:
+            cycle = " → ".join(repr(names[node]) for node in error.args[1])
+            raise InputError(f"The {what} form a cycle: {cycle}. Remove or reverse one of them.") from None
 
 
 def parent_lists(names: Sequence[Name], edges: Iterable[Edge], what: str = "edges") -> list[list[int]]:
@@ -73,5 +82,5 @@ def parent_lists(names: Sequence[Name], edges: Iterable[Edge], what: str = "edge
     parents: list[list[int]] = [[] for _ in names]
     for parent, child in edges:
         parents[positions.of(child)].append(positions.of(parent))
-    parents_first(names, parents, what)
+    check_acyclic(names, parents, what)
     return parents

@@ -53,9 +53,9 @@ def _text_writer(render: Callable[[Dag], str]) -> Writer:
 
 
 def _read_network_graph(path: Path) -> Dag:
-    from fastk2.network.files import READERS
+    from fastk2.network.files import FORMATS
 
-    return choose_format(path, READERS, "read a network from")(path).dag
+    return choose_format(path, FORMATS, "read a network from").parse(read_text(path)).dag
 
 
 # A new format is one entry here. One that lives in a higher layer imports it inside its function, as networks do.

@@ -34,7 +34,7 @@ def dot_label(text: str) -> str:
 def to_dot(dag: Dag) -> str:
     """The graph in Graphviz's language."""
     nodes, edges = _in_text(dag)
-    lines = [dot_id(node) + (f" [label={dot_label(node)}]" if "&" in node else "") for node in nodes]
+    lines = [f"{dot_id(node)} [label={dot_label(node)}]" for node in nodes]
     lines += [f"{dot_id(parent)} -> {dot_id(child)}" for parent, child in edges]
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
@@ -115,11 +115,13 @@ def parse_edge_list(text: str) -> Dag:
 
 def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
     """The rows that hold anything, with their line numbers."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    padding = "" if '"' in text else " \t"  # only quotes can make outer spaces part of a name
     try:
-        return [(reader.line_num, cells) for cells in reader if any(cells)]
+        rows = [(reader.line_num, [cell.strip(padding) for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: {error}. Check its quotes.") from None
+    return [(line, cells) for line, cells in rows if any(cells)]
 
 
 def _listed_edges(rows: list[tuple[int, list[str]]], parent: int, child: int, width: int) -> Dag:
@@ -132,7 +134,7 @@ def _listed_edges(rows: list[tuple[int, list[str]]], parent: int, child: int, wi
         nodes += ends
         if len(ends) == 2:
             edges.append((ends[0], ends[1]))
-    return Dag(dict.fromkeys(nodes).keys(), edges)
+    return Dag(dict.fromkeys(nodes), edges)
 
 
 def to_model_string(dag: Dag) -> str:

@@ -4,16 +4,17 @@ import itertools
 import math
 import re
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastk2.errors import InputError, unknown
 from fastk2.graph.dag import Dag
-from fastk2.graph.edges import parents_first
+from fastk2.graph.edges import check_acyclic
 from fastk2.names import Name
-from fastk2.network.identifiers import NOTE_PREFIX, disguise, reveal
+from fastk2.network.identifiers import disguise, reveal
 from fastk2.network.network import Network
-from fastk2.network.tables import bad_row, check_size, check_states, first_bad_row, normalised
+from fastk2.network.tables import bad_row, check_size, check_states, first_bad_row
 from fastk2_kernels.contract import Floats
 
 # Comments go first. Quotes go too, with the punctuation inside them moved to private code points, so that every name
@@ -25,15 +26,17 @@ _SHOW = {hidden: mark for mark, hidden in _HIDE.items()} | {ord(_EMPTY): None}
 
 _BLOCK = re.compile(r"\s*+(?:(network|variable)\b([^{};]*+)|(probability)\s*+\(([^(){};]*+)\)\s*+)\{")
 _TYPE = re.compile(r"\s*+type\s++discrete\s*+\[\s*+(\d{1,9})\s*+\]\s*+\{([^{};]*+)\}\s*+;?")
-_PROPERTY = re.compile(r"\s*+property\b([^;]*+);")
+_PROPERTY = re.compile(r"\s*+property\b[^;]*+;")
 _ENTRY = re.compile(r"\s*+(?:\(([^);]*+)\)|(table|default)\b)([^;}]*+);")
 _CLOSE = re.compile(r"\s*+\};?")
 _SPACE = re.compile(r"\s*+")
 
+_DEFAULT = -1  # stands for every configuration that has no row of its own
+
 
 def parse_bif(text: str) -> Network:
     """The network in a BIF text. An error starts with its line."""
-    return _Reader(text).read()
+    return reveal(_Reader(text.replace("\r\n", "\n").replace("\r", "\n")).read(), text)
 
 
 def bif_lines(network: Network) -> Iterator[str]:
@@ -70,6 +73,23 @@ def _shown(word: str) -> str:
     return word if word.isascii() else word.translate(_SHOW)
 
 
+def _is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return True
+
+
+class _Plan(NamedTuple):
+    """A table: where its rows start among all the file's, how many it has, and which one each configuration takes."""
+
+    first: int
+    rows: int
+    chosen: Any
+    shape: list[int]
+
+
 class _Reader:
     """Reads block after block. `at` is the place in the text that an error is reported for."""
 
@@ -78,7 +98,6 @@ class _Reader:
         self.at = 0
         self.states: dict[str, list[str]] = {}
         self.declared_at: dict[str, int] = {}
-        self.notes: dict[Name, str] = {}
         self.families: dict[str, tuple[list[str], list[re.Match[str]], int]] = {}
 
     def read(self) -> Network:
@@ -112,10 +131,11 @@ class _Reader:
         return InputError(f"Expected {what}, but found {found!r}.{cut_short}")
 
     def _statements(self, pattern: re.Pattern[str], what: str) -> list[re.Match[str]]:
-        """The statements of one kind up to the end of the block, and the properties among them."""
+        """The statements of one kind up to the end of the block. Properties are passed over."""
         statements = []
         while statement := pattern.match(self.text, self.at) or _PROPERTY.match(self.text, self.at):
-            statements.append(statement)
+            if statement.re is not _PROPERTY:
+                statements.append(statement)
             self.at = statement.end()
         if not self._take(_CLOSE):
             raise self._expected(f"{what} or }}")
@@ -123,9 +143,8 @@ class _Reader:
 
     def _variable(self, name: str) -> None:
         start = self.at - 1
-        statements = self._statements(_TYPE, "type discrete [ n ] { states };")
+        types = self._statements(_TYPE, "type discrete [ n ] { states };")
         end, self.at = self.at, start
-        types = [statement for statement in statements if statement.re is _TYPE]
         if not name or name in self.states or len(types) != 1:
             raise InputError(f"The variable {_shown(name)!r} must be declared once, with a name and one type.")
         self.at, size = types[0].start(), int(types[0][1])
@@ -134,82 +153,104 @@ class _Reader:
             raise InputError(f"{_shown(name)!r} declares {size} states, but lists {len(labels)}.")
         check_states(_shown(name), labels)
         self.states[name], self.declared_at[name], self.at = labels, start, end
-        for statement in statements:
-            if statement[1].strip().startswith(NOTE_PREFIX):
-                self.notes[_shown(name)] = statement[1].strip()
 
     def _probability(self, header: str) -> None:
         start, (first, bar, rest) = self.at - 1, header.partition("|")
         child, *parents = [first.strip(), *_words(rest)] if bar else _words(first) or [""]
         if child in self.families or len(set(parents)) < len(parents):
             raise InputError(f"{_shown(child)!r} must have one probability block, which names each parent once.")
-        statements = self._statements(_ENTRY, "a row of probabilities that ends in ;")
-        self.families[child] = parents, [entry for entry in statements if entry.re is _ENTRY], start
+        entries = self._statements(_ENTRY, "a row of probabilities that ends in ;")
+        self.families[child] = parents, entries, start
 
     def _network(self) -> Network:
         positions = {name: position for position, name in enumerate(self.states)}
-        for child, (parents, _, self.at) in self.families.items():
+        for child, (parents, _, start) in self.families.items():
+            self.at = start
             for name in [child, *parents]:
                 if name not in positions:
                     raise unknown("variable", _shown(name), map(_shown, positions))
-        families, tables = [], []
         for child in positions:
             if child not in self.families:
                 self.at = self.declared_at[child]
                 raise InputError(f"{_shown(child)!r} has no probability block. Is the file cut short?")
-            families.append([positions[parent] for parent in self.families[child][0]])
-            axes = sorted(range(len(families[-1])), key=families[-1].__getitem__)
-            tables.append(np.ascontiguousarray(self._table(child).transpose(*axes, -1)))
         names = list(map(_shown, positions))
-        parents_first(names, families)
+        families = [[positions[parent] for parent in self.families[child][0]] for child in positions]
+        tables = []
+        for family, table in zip(families, self._tables(), strict=True):
+            axes = sorted(range(len(family)), key=family.__getitem__)
+            tables.append(np.ascontiguousarray(table.transpose(*axes, -1)))
+        check_acyclic(names, families)
         states: dict[Name, list[str]] = {_shown(name): list(map(_shown, self.states[name])) for name in positions}
-        return reveal(Network.from_positions(Dag.from_positions(names, families), states, tables), self.notes)
+        return Network.from_positions(Dag.from_positions(names, families), states, tables)
 
-    def _table(self, child: str) -> Floats:
-        """A variable's table, with the parents' axes in the order of its block."""
-        parents, entries, start = self.families[child]
-        self.at, name = start, _shown(child)
+    def _tables(self) -> Iterator[Floats]:
+        """Each table, with the parents' axes in the order of its block. For speed, all rows are checked at once."""
+        rows: list[list[str]] = []
+        sources: list[re.Match[str]] = []
+        plans = [self._collect(child, rows, sources) for child in self.states]
+        sizes = np.fromiter(map(len, rows), np.int64)
+        starts = sizes.cumsum() - sizes
+        try:
+            cells = np.fromiter(map(float, itertools.chain.from_iterable(rows)), np.float64)
+        except ValueError:
+            row, word = next((row, word) for row, words in enumerate(rows) for word in words if not _is_number(word))
+            self.at = sources[row].start()
+            raise InputError(f"A probability is not a number: {_shown(word)!r}.") from None
+        if (bad := first_bad_row(cells, starts)) is not None:
+            self.at = sources[bad].start()
+            raise InputError(bad_row(list(map(float, rows[bad]))))
+        cells /= np.add.reduceat(cells, starts).repeat(sizes)
+        for first, count, chosen, shape in plans:
+            block = cells[starts[first] : starts[first] + count * shape[-1]]
+            yield block.reshape(count, -1).take(chosen, axis=0).reshape(shape)
+
+    def _collect(self, child: str, rows: list[list[str]], sources: list[re.Match[str]]) -> _Plan:
+        """Add a variable's rows to `rows`, and for each its entry to `sources`."""
+        parents, entries, self.at = self.families[child]
         shape = [len(self.states[variable]) for variable in [*parents, child]]
-        check_size(name, parents, shape)
+        check_size(_shown(child), parents, shape)
         configurations, arity = math.prod(shape[:-1]), shape[-1]
-        # Most files spell a row's labels the same way, which saves splitting them.
-        spellings = map(", ".join, itertools.product(*(self.states[parent] for parent in parents)))
-        usual = dict(zip(spellings, range(len(entries)), strict=False))
-        numbers: list[float] = []
-        sources: dict[int | str, int] = {}  # the place of each configuration's row, the table or the default
-        for entry in entries:
-            self.at, key = entry.start(), entry[2] or usual.get(entry[1])
-            if key is None:
-                key = self._configuration(parents, entry[1])
-            if key in sources or "table" in sources or (sources and key == "table"):
-                raise InputError(f"This gives probabilities of {name!r} that it already has. Give each row once.")
-            sources[key] = self.at
-            words, needed = entry[3].replace(",", " ").split(), arity * configurations if key == "table" else arity
-            if len(words) != needed:
-                raise InputError(f"{name!r} needs {needed} probabilities here, but has {len(words)}.")
-            try:
-                numbers += map(float, words)
-            except ValueError as error:
-                raise InputError(
-                    f"A probability of {name!r} is not a number: {str(error).partition(': ')[2]}."
-                ) from None
-
-        flat = "table" in sources  # there, the child varies slowest
-        rows = np.array(numbers).reshape(arity, -1).T if flat else np.array(numbers).reshape(-1, arity)
-        if not flat and "default" not in sources and len(sources) < configurations:
-            self.at, lacking = start, next(row for row in range(configurations) if row not in sources)
-            given = (self.states[v][k] for v, k in zip(parents, np.unravel_index(lacking * arity, shape), strict=False))
-            raise InputError(f"{name!r} has no probabilities for ({', '.join(given)}). Add that row, or a default.")
-        if (row := first_bad_row(rows)) is not None:
-            self.at = list(sources.values())[0 if flat else row]
-            raise InputError(bad_row(name, rows[row]))
-        rows = normalised(rows)
+        chosen: Any = range(configurations)
+        flat = len(entries) == 1 and entries[0][2] == "table"
         if not flat:
-            read_as = {key: row for row, key in enumerate(sources)}
-            chosen = np.full(configurations, read_as.pop("default", 0))
-            chosen[list(read_as)] = list(read_as.values())
-            rows = rows[chosen]
-        return rows.reshape(shape)
+            chosen = self._match_rows(child, configurations)
+        given = [entry[3].replace(",", " ").split() for entry in entries]
+        needed = configurations * arity if flat else arity
+        for entry, words in zip(entries, given, strict=True):
+            if len(words) != needed:
+                self.at = entry.start()
+                raise InputError(f"{_shown(child)!r} needs {needed} probabilities here, but has {len(words)}.")
+        if flat:  # the child varies slowest
+            given, entries = [given[0][row::configurations] for row in chosen], entries * configurations
+        rows += given
+        sources += entries
+        return _Plan(len(rows) - len(given), len(given), chosen, shape)
+
+    def _match_rows(self, child: str, configurations: int) -> Any:
+        """For each configuration of the parents, the number of the entry that gives its row."""
+        parents, entries, start = self.families[child]
+        parent_states = [self.states[parent] for parent in parents]
+        # Most files spell a row's labels the same way, which saves splitting them.
+        usual = dict(zip(map(", ".join, itertools.product(*parent_states)), range(len(entries)), strict=False))
+        numbers: dict[int, int] = {}
+        for number, entry in enumerate(entries):
+            configuration = usual.get(entry[1])
+            if configuration is None:
+                self.at = entry.start()
+                configuration = _DEFAULT if entry[2] else self._configuration(parents, entry[1])
+            if configuration in numbers or entry[2] == "table":
+                self.at = entry.start()
+                raise InputError(f"This gives probabilities of {_shown(child)!r} that another entry gives too.")
+            numbers[configuration] = number
+        if _DEFAULT in numbers:
+            chosen = np.full(configurations, numbers.pop(_DEFAULT))
+            chosen[list(numbers)] = list(numbers.values())
+            return chosen
+        if len(numbers) < configurations:
+            self.at = start
+            lacking = next(labels for row, labels in enumerate(itertools.product(*parent_states)) if row not in numbers)
+            raise InputError(f"{_shown(child)!r} has no probabilities for ({', '.join(lacking)}). Add that row.")
+        return [numbers[configuration] for configuration in range(configurations)]
 
     def _configuration(self, parents: list[str], text: str) -> int:
         labels = [text.strip()] if len(parents) == 1 else _words(text)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastk2.data.dataset import Dataset
 from fastk2.errors import InputError, unknown
@@ -20,7 +21,13 @@ MOST_ROOM = 2**25
 
 def encoded_for(network: Network, data: Any) -> Dataset:
     """The network's variables of `data`, in the network's order, states and bins."""
-    raise NotImplementedError
+    if isinstance(data, Dataset) and _is_encoded_for(network, data) and data.cuts == network.cuts:
+        return data
+    return Dataset.like(data, network.states, network.cuts)
+
+
+def _is_encoded_for(network: Network, data: Dataset) -> bool:
+    return list(data.states.items()) == list(network.states.items())
 
 
 def log_likelihood(network: Network, data: Any, threads: int) -> float:
@@ -76,7 +83,7 @@ def complete(
     Draws are exact, except in rows too tangled for that. There, Gibbs sampling goes on from `previous`, an earlier
     result for the same data and m.
     """
-    if list(data.states.items()) != list(network.states.items()):
+    if not _is_encoded_for(network, data):
         raise InputError("The data must have the network's variables and states, in the same order.")
     gaps = _incomplete_rows(data.codes)
     rows, rest = data.codes.compress(gaps, axis=1), data.codes.compress(~gaps, axis=1)
@@ -92,5 +99,5 @@ def complete(
     return data.with_codes(codes, None if (weights == 1).all() else weights)
 
 
-def _incomplete_rows(codes: Codes) -> Any:
-    return codes.max(axis=0) == np.iinfo(codes.dtype).max
+def _incomplete_rows(codes: Codes) -> NDArray[np.bool_]:
+    return np.equal(codes.max(axis=0), np.iinfo(codes.dtype).max)

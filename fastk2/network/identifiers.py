@@ -1,99 +1,94 @@
-"""Names and labels that every tool can read, and the note that keeps the originals."""
+"""Names and labels that every tool can read, and the notes that keep the originals."""
 
 import json
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 
-from fastk2.data.dataset import Label
+from fastk2.data.column import Label
 from fastk2.errors import InputError
 from fastk2.graph.dag import Dag
 from fastk2.names import Name
 from fastk2.network.network import Network
 
-NOTE_PREFIX = "fastk2_"
+_NOTE = re.compile(r"fastk2 = ([%\w]++)")
 
 # The words of BIF and NET. Some readers look for the first few anywhere in a line.
-_KEYWORD_INSIDE = re.compile("variable|probability|network|property|table|default")
-_KEYWORDS = {"type", "discrete", "net", "node", "potential", "data", "states", "label", "position", "class"}
+_KEYWORD_INSIDE = re.compile("variable|probability|network|property|table|default|potential|node")
+_KEYWORDS = {"type", "discrete", "net", "data", "states", "label", "position", "class"}
 
 
-class Disguise(NamedTuple):
-    """A network under safe identifiers, and a note for each variable that is not itself in it."""
+def disguise(network: Network) -> tuple[Network, dict[Name, str]]:
+    """The network under safe identifiers, and a note for each variable that this changes or that has cuts.
 
-    network: Network
-    notes: dict[Name, str]
-
-
-def disguise(network: Network) -> Disguise:
-    """Replace the names and labels that other tools would reject or split."""
+    Other tools refuse a variable with one state, so it gets a second one of probability 0.
+    """
     names = _identifiers(network.dag.nodes, "v")
     states: dict[Name, list[str]] = {}
     notes: dict[Name, str] = {}
     for safe, (name, labels) in zip(names, network.states.items(), strict=True):
         states[safe] = _identifiers(labels, "s")
-        original: dict[str, Any] = {} if name == safe else {"name": name}
-        if list(labels) != states[safe]:
-            original["states"] = labels
-        if name in network.cuts:
-            original["cuts"] = network.cuts[name]
-        if original:
-            text = json.dumps(original, separators=(",", ":"), default=lambda value: np.asarray(value).tolist())
-            escaped = re.sub(r"[^A-Za-z0-9]", lambda match: f"%{ord(match[0]):02X}", text)
-            notes[safe] = NOTE_PREFIX + _KEYWORD_INSIDE.sub(
-                lambda word: f"%{ord(word[0][0]):02X}{word[0][1:]}", escaped
-            )
-    dag = Dag.from_positions(names, network.dag.parent_positions)
-    return Disguise(Network.from_positions(dag, states, list(network.tables.values())), notes)
+        if len(labels) == 1:
+            states[safe].append(f"not_{states[safe][0]}")
+        if name != safe or list(labels) != states[safe] or name in network.cuts:
+            notes[safe] = _note({"id": safe, "name": name, "states": labels, "cuts": network.cuts.get(name)})
+    tables = []
+    for table in network.tables.values():
+        if 1 in table.shape:
+            table = np.broadcast_to(table, (*(max(size, 2) for size in table.shape[:-1]), table.shape[-1]))
+            table = table * [1.0, 0.0] if table.shape[-1] == 1 else table
+        tables.append(table)
+    return Network.from_positions(Dag.from_positions(names, network.dag.parent_positions), states, tables), notes
 
 
-def reveal(network: Network, notes: dict[Name, str]) -> Network:
-    """Undo `disguise`. Notes that are not ours are passed over."""
-    originals = {name: _read_note(name, note) for name, note in notes.items() if note.startswith(NOTE_PREFIX)}
-    if not originals:
+def reveal(network: Network, text: str) -> Network:
+    """Undo `disguise`, by the notes in the text of the file that the network came from."""
+    if not (notes := _NOTE.findall(text)):
         return network
-    names = {safe: originals.get(safe, {}).get("name", safe) for safe in network.states}
-    return Network(
-        Dag(names.values(), [(names[a], names[b]) for a, b in network.dag.edges]),
-        {names[safe]: originals.get(safe, {}).get("states", labels) for safe, labels in network.states.items()},
-        {names[safe]: table for safe, table in network.tables.items()},
-        {names[safe]: original["cuts"] for safe, original in originals.items() if "cuts" in original},
-    )
-
-
-def _read_note(name: Name, note: str) -> dict[str, Any]:
     try:
-        original = dict(json.loads(unquote(note.removeprefix(NOTE_PREFIX))))
-        hash(tuple(original.get("states", ())))
-        if "cuts" in original:
-            original["cuts"] = tuple(map(float, original["cuts"]))
-    except (ValueError, TypeError, RecursionError):
-        raise InputError(f"The {NOTE_PREFIX} property of {name!r} is damaged. Remove it, or save again.") from None
-    return original
+        originals = {original["id"]: original for original in (json.loads(unquote(note)) for note in notes)}
+        names = {safe: originals[safe]["name"] if safe in originals else safe for safe in network.states}
+        states = {safe: originals[safe]["states"] if safe in originals else network.states[safe] for safe in names}
+        tables = {
+            names[safe]: table[
+                tuple(slice(1 if len(states[v]) == 1 else None) for v in [*network.dag.parents(safe), safe])
+            ]
+            for safe, table in network.tables.items()
+        }
+        cuts = {note["name"]: list(note["cuts"]) for note in originals.values() if note["cuts"] is not None}
+        dag = Dag(names.values(), [(names[parent], names[child]) for parent, child in network.dag.edges])
+        return Network(dag, {names[safe]: labels for safe, labels in states.items()}, tables, cuts)
+    except (ValueError, TypeError, KeyError, RecursionError) as error:
+        raise InputError(
+            f"The 'fastk2 =' notes that keep the original labels do not fit. Remove them. ({error})"
+        ) from None
+
+
+def _note(original: dict[str, Any]) -> str:
+    """Percent-encoded JSON, which holds no punctuation or keyword that could upset a reader."""
+    text = json.dumps(original, separators=(",", ":"), default=lambda value: np.asarray(value).tolist())
+    risky = re.compile(f"[^A-Za-z0-9_]|(?={_KEYWORD_INSIDE.pattern}|states).")
+    return "fastk2 = " + risky.sub(lambda match: f"%{ord(match[0]):02X}", text)
 
 
 def _identifiers(originals: Sequence[Name | Label], prefix: str) -> list[str]:
     """Unique identifiers. Those that are safe already stay as they are."""
-    wanted = [_identifier(str(original), prefix) for original in originals]
-    kept = {text for text, original in zip(wanted, originals, strict=True) if text == original}
-    return list(_numbered(wanted, originals, kept))
-
-
-def _numbered(wanted: list[str], originals: Sequence[Name | Label], taken: set[str]) -> Iterable[str]:
-    for position, (text, original) in enumerate(zip(wanted, originals, strict=True)):
-        if text != original:
-            while text in taken:
-                text += f"_{position}"
-            taken.add(text)
-        yield text
+    texts = [_identifier(str(original), prefix) for original in originals]
+    taken = {text for text, original in zip(texts, originals, strict=True) if text == original}
+    for position, original in enumerate(originals):
+        if texts[position] != original:
+            while texts[position] in taken:
+                texts[position] += f"_{position}"
+            taken.add(texts[position])
+    return texts
 
 
 def _identifier(text: str, prefix: str) -> str:
     if prefix == "s" and re.fullmatch(r"0|[1-9][0-9]{0,8}", text):
         return text
-    text = re.sub(r"[^A-Za-z0-9_]+", "_", text.replace("<", "lt").replace(">", "gt"))
-    text = _KEYWORD_INSIDE.sub(lambda word: word[0].upper(), text)
+    text = re.sub(r"[^A-Za-z0-9_]+", "_", text.replace("<", "lt_").replace(">", "gt_"))
+    text = _KEYWORD_INSIDE.sub(lambda word: word[0].capitalize(), text)
     return text if text[:1].isalpha() and text not in _KEYWORDS else f"{prefix}_{text.strip('_')}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastk2.data.dataset import Label
+from fastk2.data.column import Label
 from fastk2.errors import InputError, optional_import
 from fastk2.graph.edges import as_texts
 from fastk2.names import Name

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastk2.data.dataset import Dataset, Label
+from fastk2.data.column import Cuts, Label
+from fastk2.data.dataset import Dataset
 from fastk2.errors import InputError, listed, whole_number
 from fastk2.graph.dag import Dag, Graph, as_dag
 from fastk2.graph.edges import items_of, parents_first
@@ -36,14 +37,14 @@ class Network:
     dag: Dag
     states: dict[Name, tuple[Label, ...]]
     tables: dict[Name, Floats]
-    cuts: dict[Name, Any]
+    cuts: dict[Name, Cuts]
 
     def __init__(
         self,
         graph: Graph,
         states: Mapping[Name, Sequence[Label]],
         tables: Mapping[Name, Any],
-        cuts: Mapping[Name, Any] | None = None,
+        cuts: Mapping[Name, Cuts] | None = None,
     ) -> None:
         if not isinstance(states, Mapping) or not isinstance(tables, Mapping) or not states:
             raise InputError("A network needs states and tables: two dicts with an entry for each variable.")
@@ -66,7 +67,7 @@ class Network:
         dag: Dag,
         states: Mapping[Name, Sequence[Label]],
         tables: Sequence[Floats],
-        cuts: Mapping[Name, Any] | None = None,
+        cuts: Mapping[Name, Cuts] | None = None,
     ) -> "Network":
         """Wrap normalised tables, in the order of `dag.nodes`, without checking or copying them."""
         network = cls.__new__(cls)
@@ -84,7 +85,7 @@ class Network:
         from fastk2_kernels.networks.layout import lay_out
 
         parents = self.dag.parent_positions
-        order = parents_first(self.dag.nodes, parents)
+        order = parents_first(parents)
         return lay_out(order, parents, self.dag.child_positions, list(self.tables.values()))
 
     @property

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fastk2.data.dataset import Label
+from fastk2.data.column import Label
 from fastk2.errors import InputError, listed, unknown
 from fastk2.names import Name
-from fastk2_kernels.contract import MAX_STATES, Floats
+from fastk2_kernels.contract import MAX_STATES, Floats, Longs
 
 MAX_CELLS = 2**26
 """The most cells in one table: half a gigabyte."""
@@ -22,8 +22,8 @@ def check_size(child: Name, parents: Sequence[Name], shape: Sequence[int]) -> No
     """Refuse a table too large to hold."""
     if math.prod(shape) > MAX_CELLS or len(parents) >= 64:
         raise InputError(
-            f"The table of {child!r} given its {len(parents)} parents {listed(parents)} is too large to hold. The limit "
-            f"is {MAX_CELLS:,} cells and 63 parents. Give it fewer parents (max_parents), or merge states."
+            f"The table of {child!r} given its {len(parents)} parents {listed(parents)} is too large to hold. "
+            f"The limit is {MAX_CELLS:,} cells and 63 parents. Give it fewer parents, or merge states."
         )
 
 
@@ -45,19 +45,17 @@ def find_state(name: Name, labels: Sequence[Label], state: Label) -> int:
     return texts.index(str(state))
 
 
-def first_bad_row(rows: Floats) -> int | None:
-    """The first of the rows that is not a probability distribution."""
+def first_bad_row(cells: Floats, starts: Longs) -> int | None:
+    """The first row that is not a probability distribution, of those that begin at `starts`."""
     with np.errstate(all="ignore"):
-        error = np.abs(rows.sum(axis=1) - 1)
-    if error.max() <= TOLERANCE + 1e-9 and rows.min() >= 0:
-        return None
-    return int(np.argmin((error <= TOLERANCE + 1e-9) & (rows.min(axis=1) >= 0)))
+        good = (abs(np.add.reduceat(cells, starts) - 1) <= TOLERANCE + 1e-9) & (np.minimum.reduceat(cells, starts) >= 0)
+    return None if good.all() else int(good.argmin())
 
 
-def bad_row(child: Name, row: Floats) -> str:
+def bad_row(row: list[float]) -> str:
     """What is wrong with the row that `first_bad_row` found."""
     return (
-        f"The probabilities {listed(row.tolist())} of {child!r} add up to {sum(row.tolist()):.6g}. "
+        f"The probabilities {listed(row)} add up to {sum(row):.6g}. "
         f"They must add up to 1, within {TOLERANCE}, and none may be negative."
     )
 
@@ -83,7 +81,6 @@ def as_table(child: Name, parents: Sequence[Name], shape: tuple[int, ...], given
             f"The table of {child!r} has the shape {table.shape}. It needs {shape}: "
             f"the axes are {listed([*parents, child])}."
         )
-    rows = table.reshape(-1, shape[-1])
-    if (row := first_bad_row(rows)) is not None:
-        raise InputError(bad_row(child, rows[row]))
+    if (row := first_bad_row(table.ravel(), np.arange(0, table.size, shape[-1]))) is not None:
+        raise InputError(f"The table of {child!r} has a bad row. {bad_row(table.reshape(-1, shape[-1])[row].tolist())}")
     return normalised(table)

@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastk2_kernels.contract import Floats, Longs
 from fastk2_kernels.jit import step
-from fastk2_kernels.networks.layout import Floats, Layout, Longs
+from fastk2_kernels.networks.layout import Layout
 
 MISSING = -1
 BARREN = -2  # missing, with nothing observed below it: its table sums to 1 and can be left out

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastk2_kernels.contract import Floats, Longs
 from fastk2_kernels.jit import kernel, step
 from fastk2_kernels.networks.elimination import (
     BARREN,
@@ -16,7 +17,7 @@ from fastk2_kernels.networks.elimination import (
     make_buckets,
     plug_in,
 )
-from fastk2_kernels.networks.layout import Floats, Layout, Longs
+from fastk2_kernels.networks.layout import Layout
 from fastk2_kernels.networks.sampling import mix, uniform
 from fastk2_kernels.threads import for_each
 
@@ -82,7 +83,7 @@ def _gibbs_sweep(net: Layout, row: Longs, states: Longs, weights: Floats, stream
 
 
 @step
-def _forward(net: Layout, row: Longs, kind: int, states: Longs, stream: Any, maximise: bool) -> None:
+def _forward(net: Layout, row: Longs, kind: np.int64, states: Longs, stream: Any, maximise: bool) -> None:
     """Draw the cells of one kind from their own tables, parents first."""
     for v in net.order:
         if row[v] == kind:

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastk2_kernels.contract import Floats, Longs
 from fastk2_kernels.jit import kernel, step
-from fastk2_kernels.networks.layout import Floats, Layout, Longs
+from fastk2_kernels.networks.layout import Layout
 from fastk2_kernels.threads import for_each
 
 BLOCK = 4096  # rows, few enough that a block's parents are still in the cache when their children are drawn
