@@ -1,6 +1,7 @@
 """Graph files. The extension picks the format."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -25,8 +26,8 @@ def read_graph(path: PathLike, nodes: Sequence[Name] | None = None) -> Dag:
         dag = reader(Path(path))
         if nodes is None:
             return dag
-        known, by_text = set(nodes), {str(name): name for name in nodes}
-        return as_dag(_renamed(dag, lambda name: name if name in known else by_text.get(str(name), name)), nodes)
+        known, by_text = set(nodes), {_spelling(name): name for name in nodes}
+        return as_dag(_renamed(dag, lambda name: name if name in known else by_text.get(_spelling(name), name)), nodes)
 
 
 def write_graph(dag: Dag, path: PathLike) -> None:
@@ -38,6 +39,10 @@ def write_graph(dag: Dag, path: PathLike) -> None:
 
 def _renamed(dag: Dag, rename: Callable[[Name], Name]) -> Dag:
     return Dag(map(rename, dag.nodes), [(rename(parent), rename(child)) for parent, child in dag.edges])
+
+
+def _spelling(name: Name) -> str:
+    return unicodedata.normalize("NFC", str(name))
 
 
 def _number_or_text(name: Name) -> Name:

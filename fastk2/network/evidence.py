@@ -62,14 +62,14 @@ def impute(network: Network, data: Any, method: str, seed: int, threads: int) ->
     """See `Network.impute`."""
     if method not in ("likeliest", "draw"):
         raise unknown("method", method, ["likeliest", "draw"])
-    key, data = random_key(seed), encoded_for(network, data)
-    gaps = _incomplete_rows(data.codes)
-    rows = data.codes.compress(gaps, axis=1)
+    key, given = random_key(seed), encoded_for(network, data)
+    gaps = _incomplete_rows(given.codes)
+    rows = given.codes.compress(gaps, axis=1)
     draws = np.empty((len(rows), 1, rows.shape[1]), rows.dtype)
     infer(network.layout, rows, draws, key=key, room=32 * QUICK_ROOM, threads=threads, maximise=method == "likeliest")
-    codes = data.codes.copy()
+    codes = given.codes.copy()
     codes[:, gaps] = draws[:, 0]
-    return data.with_codes(codes, data.weights)
+    return given.with_codes(codes, given.weights)
 
 
 def complete(
@@ -100,4 +100,4 @@ def complete(
 
 
 def _incomplete_rows(codes: Codes) -> NDArray[np.bool_]:
-    return np.equal(codes.max(axis=0), np.iinfo(codes.dtype).max)
+    return np.asarray(codes.max(axis=0) == np.iinfo(codes.dtype).max)

@@ -30,9 +30,7 @@ def parse(kind: str, text: str) -> Network:
     if not states:
         raise InputError(f"It holds no variables. Is it {kind}?")
     if kind == "NET":  # its rows are weights, and a table that the file lacks stays all zeros, to be refused
-        families = {
-            name: (axes, normalised(table) if table.any() else table) for name, (axes, table) in families.items()
-        }
+        families |= {name: (axes, normalised(table)) for name, (axes, table) in families.items() if table.any()}
     return reveal(from_families(states, families), text)
 
 

@@ -67,6 +67,12 @@ def test_files_from_elsewhere(tmp_path, name, text):
     assert read_graph(tmp_path / name) == Dag(["a", "b", "c"], [("a", "b"), ("b", "c")])
 
 
+@pytest.mark.parametrize(("name", "encoding"), [("驰钧堵矾", "utf-8"), ("âge", "cp1252"), ("高", "utf-16")])
+def test_encodings(tmp_path, name, encoding):
+    (tmp_path / "g.csv").write_text(f"parent,child\n{name},smoke\nsmoke,cancer\n", encoding=encoding)
+    assert read_graph(tmp_path / "g.csv").nodes == [name, "smoke", "cancer"]
+
+
 def test_digits_match_the_given_nodes(tmp_path):
     (tmp_path / "g.csv").write_text("3,4\n")
     assert read_graph(tmp_path / "g.csv").edges == [(3, 4)]

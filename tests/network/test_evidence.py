@@ -62,7 +62,7 @@ def test_completed_data_counts_each_row_m_times_on_any_number_of_threads():
 
 def test_a_thousand_children_do_not_underflow():
     dag = Dag(range(1500), [(0, child) for child in range(1, 1500)])
-    network = with_random_tables(dag, dict.fromkeys(dag.nodes, ["a", "b", "c"]), concentration=5)
+    network = with_random_tables(dag, dict.fromkeys(dag.nodes, ("a", "b", "c")), concentration=5)
     data = network.sample(10)
     hidden = data.with_codes(np.where(np.arange(1500)[:, None] == 0, np.uint8(MISSING), data.codes))
     assert np.array_equal(network.impute(hidden, "draw").codes, data.codes)
