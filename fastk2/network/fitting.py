@@ -73,6 +73,6 @@ def _as_prior(method: str, prior: Any) -> Prior:
     from fastk2.scoring.scores import K2, BDeu, as_score
 
     score = as_score("bdeu" if prior is None else prior)
-    if not isinstance(score, K2 | BDeu):
+    if type(score) not in (K2, BDeu) or score.edge_penalty:
         raise InputError(f"prior must be 'bdeu', 'k2', BDeu(ess=…) or K2(alpha=…), not {prior!r}.")
     return lambda q, r: float(score.prior(q, r))

@@ -81,7 +81,9 @@ def test_fit_gives_the_posterior_mean(options, seen):
     assert network.probability("b", "x", {"a": "q"}) == 0.5
 
 
-@pytest.mark.parametrize("options", [{"method": "ml"}, {"prior": "bic"}, {"method": "mle", "prior": "k2"}])
+@pytest.mark.parametrize(
+    "options", [{"method": "ml"}, {"prior": "bic"}, {"prior": "bds"}, {"method": "mle", "prior": "k2"}]
+)
 def test_bad_fit_options_are_refused(options):
     with pytest.raises(InputError):
         RAIN.dag.fit(RAIN.sample(5), **options)
