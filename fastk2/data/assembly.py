@@ -1,6 +1,6 @@
 """From the columns of a source to codes: what each column is, and what becomes of its gaps."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from fastk2.data import binning, cells
-from fastk2.data.column import FEW_VALUES, MAX_COLUMNS, MISSING_STATE, Column, Cuts, Label, Table, objects
+from fastk2.data.checks import check_shape, checked_names, checked_weights, too_many_states
+from fastk2.data.column import FEW_VALUES, MISSING_STATE, Column, Cuts, Label, Table, objects
 from fastk2.data.options import Binning, Options, binning_rule, by_column, declared_states, find, missing_rule
 from fastk2.errors import InputError, listed
 from fastk2.names import Name, Positions, as_names
-from fastk2_kernels.contract import MAX_STATES, MAX_TOTAL_WEIGHT, Codes, Longs
+from fastk2_kernels.contract import MAX_STATES, Codes, Longs
 
 Rule = TypeVar("Rule")
 _TINY_TABLE = 20
@@ -32,7 +33,7 @@ class Assembled(NamedTuple):
 
 
 def assemble(table: Table, options: Options, *, holds_codes: bool = False) -> Assembled:
-    """Apply the options to a table. If it `holds_codes`, no column is left out, and none is binned unasked."""
+    """Apply the options to a table, using it up. If it `holds_codes`, nothing is left out or binned unasked."""
     notes = list(table.notes)
     columns = _named(table.columns, options.names)
     names = [column.name for column in columns]
@@ -51,8 +52,12 @@ def assemble(table: Table, options: Options, *, holds_codes: bool = False) -> As
 
     blanks = options.blanks
     columns, plans = [], {}
-    for column in chosen:
+    table.columns.clear()  # so that each column's old codes are freed as soon as it has new ones
+    while chosen:
+        column = chosen.popleft()
         name = column.name
+        if column.declared and options.na_values is not None:
+            column = column.only(np.array([str(label) not in blanks for label in cells.labels_of(column)], bool))
         column, plan = _interpreted(column, states.get(name), binnings.get(name), general_binning, blanks, notes)
         wanted = holds_codes or options.columns is not None or name in binnings or column.cuts is not None
         if not column.declared and (reason := _why_left_out(column, weights, wanted)):
@@ -83,49 +88,6 @@ def assemble(table: Table, options: Options, *, holds_codes: bool = False) -> As
     return Assembled(_stacked(columns), labels, weights, list(dict.fromkeys(notes)), cuts, measured)
 
 
-def checked_names(names: Any, width: int) -> tuple[Name, ...]:
-    """Refuse names that repeat, or that are not one a column."""
-    names = as_names(names)
-    if len(names) != width:
-        raise InputError(f"names= (--names) gives {len(names):,} names, but the table has {width:,} columns.")
-    if len(set(names)) < width:
-        repeated = listed(name for name, times in Counter(names).items() if times > 1)
-        raise InputError(f"More than one column is named {repeated}. Rename them, or give names= (--names).")
-    return names
-
-
-def check_shape(rows: int, width: int) -> None:
-    """Refuse a table that is empty or too wide."""
-    if width > MAX_COLUMNS:
-        raise InputError(f"The table has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Is one row a case?")
-    if not rows or not width:
-        raise InputError(f"The table has no {'rows' if width else 'columns'} of data.")
-
-
-def checked_weights(given: Any, rows: int) -> Longs:
-    """Our own copy of the weights, if they are one whole number a row."""
-    option = "weights= (--weights)"
-    try:
-        weights = np.array(given, float)
-    except (TypeError, ValueError):
-        raise InputError(f"{option} must be whole numbers, or the name of a column of them.") from None
-    if weights.shape != (rows,):
-        raise InputError(f"{option} needs one count for each of the {rows:,} rows, but has shape {weights.shape}.")
-    if (wrong := np.flatnonzero(~(weights >= 0) | (weights != np.floor(weights)))).size:
-        raise InputError(f"{option} must be whole numbers from 0 up, but row {wrong[0] + 1:,} has {weights[wrong[0]]}.")
-    if not 0 < weights.sum() <= MAX_TOTAL_WEIGHT:
-        raise InputError(f"{option} must add up to between 1 and {MAX_TOTAL_WEIGHT:,}, not {weights.sum():g}.")
-    return weights.astype(np.int64)
-
-
-def too_many_states(name: Name) -> InputError:
-    """The error for a column beyond the limit."""
-    return InputError(
-        f"Column {name!r} has more than {MAX_STATES:,} states, which is the limit. "
-        "Bin it with discretize= (--discretize), or leave it out with exclude= (--exclude)."
-    )
-
-
 def _named(columns: list[Column], names: Any) -> list[Column]:
     check_shape(len(columns[0].codes) if columns else 0, len(columns))
     final = checked_names([column.name for column in columns] if names is None else names, len(columns))
@@ -134,7 +96,7 @@ def _named(columns: list[Column], names: Any) -> list[Column]:
 
 def _chosen(
     columns: list[Column], positions: Positions, options: Options, table: Table
-) -> tuple[Longs | None, list[Column]]:
+) -> tuple[Longs | None, deque[Column]]:
     """The weights, and the columns that are to be variables."""
     unused = {find(name, positions) for name in as_names(() if options.exclude is None else options.exclude)}
     weights: Any = options.weights
@@ -152,7 +114,7 @@ def _chosen(
         if repeated := [columns[i].name for i, times in Counter(order).items() if times > 1]:
             raise InputError(f"columns= (--columns) lists {listed(repeated)} more than once.")
     weights = None if weights is None else checked_weights(weights, len(columns[0].codes))
-    return weights, [columns[i] for i in order if i not in unused]
+    return weights, deque(columns[i] for i in order if i not in unused)
 
 
 def _interpreted(
@@ -184,7 +146,8 @@ def _interpreted(
         if not cells.is_measurable(column) and len(column.values):
             raise InputError(
                 f"discretize= (--discretize) cannot bin column {column.name!r}, which holds labels such as "
-                f"{listed(column.values[-3:].tolist())}. If some mean a missing cell, list them in na_values= (--na-values)."
+                f"{listed(column.values[-3:].tolist())}. If some mean a missing cell, list them in "
+                "na_values= (--na-values)."
             )
         return column, own
     if column.cuts is not None:

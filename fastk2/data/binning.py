@@ -48,7 +48,7 @@ def equal_frequency(counts: Longs, bins: int) -> list[int]:
 
 
 def _even(counts: Longs, bins: int) -> list[int]:
-    """The ends of all the bins of a run. Each takes its share of what is left, and leaves a value for each later one."""
+    """The ends of all a run's bins. Each takes its share of what is left, and leaves a value for each later one."""
     total = np.cumsum(counts)
     ends, start, used = [], 0, 0
     for left in range(bins, 0, -1):
@@ -154,7 +154,7 @@ def _x_log_x(counts: Longs) -> Floats:
 
 def _cost(table: Longs) -> Floats:
     """Each row's total times its entropy."""
-    return _x_log_x(table.sum(axis=-1)) - _x_log_x(table).sum(axis=-1)
+    return np.asarray(_x_log_x(table.sum(axis=-1)) - _x_log_x(table).sum(axis=-1))
 
 
 def _block_cost(table: Longs, starts: Longs) -> Floats:

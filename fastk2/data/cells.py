@@ -1,6 +1,7 @@
 """What the cells of a column mean: labels, numbers, dates or nothing."""
 
 import contextlib
+import itertools
 import math
 import re
 import unicodedata
@@ -24,6 +25,8 @@ _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGN
 _GROUPED_BY_COMMAS = re.compile(r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?")
 _WITH_DECIMAL_COMMA = re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?([eE][+-]?\d+)?")
 _DATE = re.compile(r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)(?:[ T](\d\d?:\d\d.*))?")
+_WITH_UNIT = re.compile(r"([$€£¥]?)\s*([+-]?\d+(?:\s\d{3})*[\d.,]*)\s*([^\d\s.,+-]{0,8})")
+_MONTH_NAMED = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _TRUTH_WORDS = {"yes", "no", "true", "false"}
 
 
@@ -72,6 +75,8 @@ def cleaned(column: Column, na_values: Collection[str], notes: list[str]) -> Col
         return column  # too many to be states, so not worth a Python object each
     cells = [None if cell in na_values else cell for cell in map(plain, column.values.tolist())]
     filled = [cell for cell in cells if cell is not None]
+    if len(filled) > FEW_VALUES and all(isinstance(cell, str) for cell in filled):
+        filled = _without_unit(filled, column, notes) or _without_month_names(filled) or filled
     quantities = _numbers(filled, column, notes) or _dates(filled, column)
     if not quantities:
         _check_stray_text(filled, column, notes)
@@ -138,12 +143,32 @@ def _is_prose(cells: list[Any]) -> bool:
 
 def _sorted(column: Column, values: Any, na_values: Collection[str]) -> Column:
     values = values.astype(DATES) if values.dtype.kind == "M" else values
+    if values.dtype == np.float32 and len(values) <= MAX_STATES:
+        values = values.astype(str).astype(float)  # 0.1, not 0.10000000149
     held = values == values
     if values.dtype != DATES and (marks := [mark for mark in map(number, na_values) if mark is not None]):
         held &= ~np.isin(values, marks)
     positions = np.full(len(values), -1)
     distinct, positions[held] = np.unique(values[held], return_inverse=True)
     return column.recoded(distinct, positions)
+
+
+def _without_unit(texts: list[str], column: Column, notes: list[str]) -> list[str] | None:
+    """Measurements such as $12, 4.5 km or 1 200 as bare numbers, if they all carry the same unit."""
+    matches = list(itertools.takewhile(lambda match: match is not None, map(_WITH_UNIT.fullmatch, texts)))
+    units = {match[1] + match[3] for match in matches if match}
+    if len(matches) < len(texts) or len(units) > 1:
+        return None
+    if unit := units.pop():
+        notes.append(f"Column {column.name!r} was read as numbers, without their {unit!r}.")
+    return ["".join(match[2].split()) for match in matches if match]
+
+
+def _without_month_names(texts: list[str]) -> list[date] | None:
+    for form in _MONTH_NAMED:
+        with contextlib.suppress(ValueError):
+            return [datetime.strptime(re.sub("[-,]", " ", text), form) for text in texts]
+    return None
 
 
 def _numbers(cells: list[Any], column: Column, notes: list[str]) -> list[Any] | None:
@@ -161,6 +186,8 @@ def _numbers(cells: list[Any], column: Column, notes: list[str]) -> list[Any] | 
         if decimal or grouped:
             marks = str.maketrans(",", ".", ".") if decimal else str.maketrans("", "", ",")
             cells = [cell.translate(marks) if isinstance(cell, str) else cell for cell in cells]
+    elif column.decimal_comma and all(map(_WITH_DECIMAL_COMMA.fullmatch, texts)) and "." in "".join(texts):
+        notes.append(f"Column {column.name!r}: its points were read as decimal. If they mark thousands, remove them.")
     numbers = []
     for cell in cells:
         if (value := number(cell)) is None:

@@ -14,7 +14,6 @@ Label = str | int | float | bool
 Cuts = list[float] | list[str]
 """Ascending cut points: numbers, or dates in ISO form. A value equal to a cut falls in the bin below it."""
 
-MAX_COLUMNS = 100_000
 FEW_VALUES = 20
 """A column of numbers with at most this many values holds states, not measurements."""
 MISSING_STATE = "(missing)"
@@ -52,10 +51,11 @@ class Column:
     def rows(self, keep: NDArray[np.bool_]) -> Self:
         """Keep some rows, and forget the undeclared values that only the others held."""
         kept = replace(self, codes=self.codes[keep])
-        if self.declared:
-            return kept
-        held = kept.counts() > 0
-        return kept.recoded(self.values.take(np.flatnonzero(held)), np.cumsum(held) - 1)
+        return kept if self.declared else kept.only(kept.counts() > 0)
+
+    def only(self, held: NDArray[np.bool_]) -> Self:
+        """Keep some values. The cells that hold the others become missing."""
+        return self.recoded(self.values.take(np.flatnonzero(held)), np.where(held, np.cumsum(held) - 1, -1))
 
 
 @dataclass

@@ -9,7 +9,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from fastk2.data.assembly import assemble, check_shape, checked_names, checked_weights, too_many_states
+from fastk2.data.assembly import assemble
+from fastk2.data.checks import check_shape, checked_names, checked_weights, too_many_states
 from fastk2.data.column import FEW_VALUES, MISSING_STATE, Column, Cuts, Label, Table, code_type, objects
 from fastk2.data.frames import read_frame
 from fastk2.data.options import Options

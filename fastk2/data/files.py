@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -111,7 +112,7 @@ def _read_text(file: TextFile, options: Options) -> Table:
     return saving.restored(table, description) if description and layout.has_header else table
 
 
-def _arities(rows: list[Row], width: int) -> list[int] | None:
+def _arities(rows: Sequence[Row], width: int) -> list[int] | None:
     """GOBNILP's second line, if that is what the first of `rows` is: every column below it stays within its number."""
     if len(rows) < 2 or len(rows[0]) != width or not all(c.isdecimal() and len(c) < 6 for c in rows[0]):
         return None
@@ -171,15 +172,15 @@ def _read_parquet(path: Path) -> Table:
 def _read_workbook(path: Path, where: str, options: Options) -> Table:
     calamine = optional_import("python_calamine", "Reading a workbook")
     try:
-        with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
-            sheets = (book.get_sheet_by_name(name) for name in book.sheet_names)
-            name, rows = next(((sheet.name, sheet.to_python()) for sheet in sheets if sheet.height), ("", []))
-            several = len(book.sheet_names) > 1
+        with path.open("rb") as file, calamine.load_workbook(file) as book:
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
+            sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+            rows: list[list[Any]] = sheet.to_python()
     except calamine.CalamineError as error:
         raise InputError(f"Cannot read {where} as a workbook: {error}. Save it as xlsx or CSV.") from None
     layout = find_layout([[str(plain(cell)) for cell in row] for row in rows[:SAMPLE_ROWS]], options, where)
-    if several:
-        layout.notes.append(f"Only the sheet {name!r} was read. To read another, save it as a file of its own.")
+    if len(sheets) > 1:
+        layout.notes.append(f"Only the largest sheet, {sheet.name!r}, was read. Save another by itself to read it.")
     body = rows[layout.start :]
     columns = [read_column(name, [row[i] for row in body]) for i, name in enumerate(layout.names)]
     return Table(trimmed(columns, layout), layout.notes)

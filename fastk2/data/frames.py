@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastk2.data.assembly import check_shape
+from fastk2.data.checks import check_shape
 from fastk2.data.column import Column, Table, code_type, objects
 from fastk2.errors import InputError
 from fastk2.names import Name

@@ -1,5 +1,6 @@
 """Finding the table in the first rows of a file or sheet: title, header, and where the data starts."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -7,8 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fastk2.data.assembly import check_shape
 from fastk2.data.cells import NA_VALUES, is_quantity, number, plain
+from fastk2.data.checks import check_shape
 from fastk2.data.column import Column
 from fastk2.data.options import Options
 from fastk2.errors import InputError, listed
@@ -62,8 +63,21 @@ def find_layout(rows: Sequence[Row], options: Options, where: str) -> Layout:
             f"{where}, line {top + 1}: the header has {len(first):,} names, but the rows have {width:,} cells. "
             "Give each column one name."
         )
+    if _starts_with_units(body, options.blanks):
+        raise InputError(
+            f"{where}: the row below the header ({listed(body[0], 4)}) has text where the other rows have numbers. "
+            "Remove it if it holds units or more names, or list its texts in na_values= (--na-values)."
+        )
     numbered = all(cell == str(i) for i, cell in enumerate(first))
     return Layout([i if numbered else plain(cell) or i for i, cell in enumerate(first)], top + 1, True, notes)
+
+
+def _starts_with_units(body: list[Row], blanks: frozenset[str]) -> bool:
+    if len(body) <= 10:
+        return False
+    columns = itertools.islice(zip(*body, strict=True), _MOST_VOTERS)
+    tops = [top for top, *below in columns if (held := set(below) - blanks) and all(map(is_quantity, held))]
+    return not any(map(is_quantity, tops)) and sum(top not in blanks for top in tops) > 1
 
 
 def _is_remark(row: Row, width: int) -> bool:

@@ -83,6 +83,7 @@ def finish(columns: Sequence[GrowingColumn]) -> list[Column]:
     """The whole columns."""
     done: dict[GrowingColumn, Column] = {}
     for_each(lambda column: done.setdefault(column, column.finished()), columns, available_cores())
+    pa.default_memory_pool().release_unused()
     return [done[column] for column in columns]
 
 

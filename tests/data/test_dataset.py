@@ -118,3 +118,22 @@ def test_cuts_and_states_carry_over_to_new_data():
 def test_bad_input_is_refused_with_its_cause(source, options, message):
     with pytest.raises(InputError, match=message):
         Dataset(source, **options)
+
+
+@pytest.mark.parametrize("form", ["${:,}", "{} km", "{:,} ", "{}.0"])
+def test_measurements_may_carry_a_unit_or_separators(form):
+    values = range(900, 4000, 100)
+    spaced = [f"{value:,}".replace(",", " ") for value in values]
+    data = Dataset({"x": [form.format(value) for value in values], "y": values, "z": spaced})
+    assert data.states["x"] == data.states["y"] == data.states["z"]
+
+
+def test_dates_may_name_their_month():
+    days = [date(2024, 1, 1) + timedelta(9 * i) for i in range(30)]
+    data = Dataset({"a": days, "b": [f"{day:%B %d, %Y}" for day in days], "c": [f"{day:%d-%b-%Y}" for day in days]})
+    assert data.cuts["a"] == data.cuts["b"] == data.cuts["c"]
+
+
+def test_na_values_apply_to_categories_too():
+    data = Dataset({"a": pd.Categorical(["x", "unknown"])}, na_values="unknown")
+    assert (data.states["a"], data.codes.tolist()) == (("x",), [[0, 255]])

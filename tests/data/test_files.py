@@ -119,6 +119,7 @@ def test_line_breaks_in_quotes_survive_the_end_of_a_piece(tmp_path, monkeypatch)
         (text().replace("dose", "town"), "named 'town'"),
         (text().replace("None", "NONE", 1), "'NONE' and 'None'.*--states"),
         (text() + "None,no,1,heavy\n", "'weight'.*'heavy'.*--na-values"),
+        ("a,b\nkg,cm\n" + "1,2\n" * 20, "units"),
         ("", "empty"),
         ("a,b\n", "no rows"),
         (gzip.compress(text().encode())[:200], "Cannot read"),
