@@ -1,9 +1,11 @@
-"""The compile options of every Numba kernel."""
+"""The compile options of every Numba kernel, and the account of the time spent compiling."""
 
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,3 +30,31 @@ def step(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a `step` that becomes part of each of its callers, for the innermost loops."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+class _Compilation(event.Listener):  # type: ignore[misc]
+    """Hears of each kernel that is not in the disk cache. Numba compiles one at a time, under a lock."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self.on_first: Callable[[], object] = lambda: None
+        self._started: list[float] = []
+
+    def on_start(self, happening: Any) -> None:
+        if self._is_ours(happening):
+            if not self.seconds and not self._started:
+                self.on_first()
+            self._started.append(time.perf_counter())
+
+    def on_end(self, happening: Any) -> None:
+        if self._is_ours(happening):
+            started = self._started.pop()
+            self.seconds += 0 if self._started else time.perf_counter() - started
+
+    @staticmethod
+    def _is_ours(happening: Any) -> bool:
+        return str(happening.data["dispatcher"].py_func.__module__).startswith("fastk2_kernels.")
+
+
+compilation = _Compilation()
+event.register("numba:compile", compilation)

@@ -1,0 +1,1 @@
+"""Many runs of a learner: the bootstrap, validation and benchmark grids."""

@@ -1,0 +1,1 @@
+"""Scores, tests of independence, and the cache between them and the searches."""

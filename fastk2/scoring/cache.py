@@ -1,0 +1,111 @@
+"""The searches' cache of expansions: it keeps the kernels' flat arrays large enough, and fills their misses."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastk2.scoring.engine import Engine
+from fastk2_kernels.contract import Ints, Requests
+from fastk2_kernels.search.families import (
+    COLUMNS,
+    MOST_PARENTS,
+    N_PARENTS,
+    PARENTS,
+    Families,
+    Scope,
+    enter_graph,
+    file_scores,
+    make_requests,
+    rebuild_index,
+)
+
+BUDGET = 256 << 20
+"""Bytes in use beyond which the cache starts afresh at the search's next pause."""
+
+_MOST_SCORES = 1 << 21
+_MOST_ROW_VISITS = 1 << 31
+"""Together these keep a batch's answers small, and its time short enough for a time limit and a progress bar."""
+
+
+def new_misses(room: int) -> Ints:
+    """An empty list with room for this many misses."""
+    misses = np.empty(1 + 3 * room, np.int32)
+    misses[0] = 0
+    return misses
+
+
+class Cache:
+    """Families are known by number, and the numbers hold until `clear`."""
+
+    def __init__(self, engine: Engine, scope: Scope) -> None:
+        self.engine, self.scope = engine, scope
+        n_variables, n_rows = engine.data.codes.shape
+        self._batch = max(min(_MOST_SCORES // n_variables, _MOST_ROW_VISITS // n_rows), 64)
+        if not engine.takes_samples:
+            self._batch = 256
+        no_ints, no_floats = np.empty(0, np.int32), np.empty(0)
+        table, codes, used = np.empty((0, COLUMNS), np.int32), np.empty(0, np.int64), np.zeros(4, np.int64)
+        self.families = Families(table, no_floats, codes, no_ints, no_ints, no_ints, no_floats, no_ints, used)
+
+    @property
+    def full(self) -> bool:
+        families, parents, moves, _ = self.families.used.tolist()
+        return bool(64 * families + 4 * parents + 16 * moves > BUDGET)
+
+    def clear(self) -> None:
+        self.families.used[:] = 0
+        rebuild_index(self.families)
+
+    def enter(self, parents: Ints, samples: int = 1) -> Ints:
+        """The numbers, samples × children, of the families of a graph whose `parents` are padded with −1."""
+        found = np.empty((samples, len(parents)), np.int32)
+        self._reserve(found.size, samples * parents.size, 0)
+        enter_graph(self.families, parents, found)
+        return found
+
+    def parents(self, families: Ints) -> list[list[int]]:
+        """Each family's parents."""
+        members, rows = self.families.parents, self.families.table[families, PARENTS : N_PARENTS + 1].tolist()
+        return [members[start : start + size].tolist() for start, size in rows]
+
+    def fill(self, misses: Ints) -> None:
+        """Score one batch of the misses, and empty their list."""
+        count, width = int(misses[0]), int(self.families.used[MOST_PARENTS]) + 1
+        room = min(count * width, self._batch) + width
+        self._reserve(count, count * width, count * width)
+        sample, child = np.empty((2, room), np.int32)
+        first, start, targets = np.empty((3, room + 1), np.int64)
+        parents, pool = np.empty((room, width), np.int32), self.scope.pool
+        n = make_requests(self.families, self.scope, misses, Requests(sample, child, parents, pool, first, start), targets[:room])
+        if n:
+            requests = Requests(sample[:n], child[:n], parents[:n], pool, first[:n], start[: n + 1])
+            scores = self.engine.scores(requests)
+            self._reserve(0, 0, len(scores))
+            file_scores(self.families, self.scope, requests, targets, scores)
+
+    def _reserve(self, families: int, parents: int, moves: int) -> None:
+        """Make room for this many more of each."""
+        old = self.families
+        used_families, used_parents, used_moves, _ = old.used.tolist()
+        grown = {}
+        if used_families + families >= len(old.score):
+            size = 1 << (2 * (used_families + families) + 255).bit_length()
+            grown = {name: _resized(getattr(old, name), used_families, size) for name in ("table", "score", "code")}
+            grown["index"] = np.empty(2 * size, np.int32)
+        if used_parents + parents >= len(old.parents):
+            grown["parents"] = _resized(old.parents, used_parents, 2 * (used_parents + parents) + 4096)
+        if used_moves + moves >= len(old.move_score):
+            for name in "move_parent", "move_score", "move_family":
+                grown[name] = _resized(getattr(old, name), used_moves, 2 * (used_moves + moves) + 4096)
+        if grown:
+            self.families = old._replace(**grown)
+            if "index" in grown:
+                rebuild_index(self.families)
+
+
+def _resized(array: NDArray[Any], used: int, size: int) -> NDArray[Any]:
+    larger = np.empty((size, *array.shape[1:]), array.dtype)
+    if used:
+        larger[:used] = array[:used]
+    return larger

@@ -1,0 +1,68 @@
+"""What a learner returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fastk2.data.dataset import Dataset
+from fastk2.errors import listed
+from fastk2.graph.dag import Dag
+from fastk2.names import Name
+from fastk2.scoring.scores import Score
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """A learned graph, its score, and how it was found. It prints as a short summary."""
+
+    dag: Dag
+    score: float
+    method: str
+    criterion: Score
+    """The score that `score` is a value of."""
+    data: Dataset
+    seed: int
+    options: Mapping[str, Any]
+    """The other keywords that shaped the search."""
+    backend: str
+    seconds: float
+    """Without the time spent compiling."""
+    families_scored: int
+    cut_short: bool
+    """Whether the time limit or Ctrl-C ended the search."""
+    interrupted: bool
+    """Whether it was Ctrl-C."""
+
+    @property
+    def at_limit(self) -> list[Name]:
+        """The variables that reached `max_parents`."""
+        families = zip(self.dag.nodes, self.dag.parent_positions, strict=True)
+        return [name for name, parents in families if len(parents) == self.options.get("max_parents")]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was decided about the data for the user."""
+        return list(self.data.notes)
+
+    def details(self) -> list[str]:
+        """The summary's lines that are particular to the method."""
+        return []
+
+    def summary(self) -> list[str]:
+        """The lines that describe the result, without the data's notes."""
+        lines = [
+            f"{self.method}: {len(self.dag.edges):,} edges among {len(self.dag.nodes):,} variables, "
+            f"from {self.data.n_rows:,} rows in {self.seconds:.2g} s on the {self.backend.upper()}",
+            f"Score ({self.criterion}): {self.score:,.3f}",
+            *self.details(),
+        ]
+        if self.cut_short:
+            lines.append(f"Cut short by {'Ctrl-C' if self.interrupted else 'the time limit'}: this is the best so far.")
+        if self.dag.isolated:
+            lines.append(f"Without any edge: {listed(self.dag.isolated)}")
+        if self.at_limit:
+            lines.append(f"At the limit of max_parents={self.options['max_parents']}: {listed(self.at_limit)}")
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.summary(), *(f"Note: {note}" for note in self.notes)])
