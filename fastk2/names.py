@@ -1,6 +1,7 @@
 """Variables' names, and how they become positions."""
 
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Iterable
 from numbers import Integral
 
 from fastk2.errors import InputError, unknown
@@ -22,6 +23,17 @@ def as_names(given: object) -> tuple[Name, ...]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         return (as_name(given),)
     return tuple(name if type(name) is str or type(name) is int else as_name(name) for name in given)
+
+
+def name_finder(names: Iterable[Name]) -> Callable[[Name], Name]:
+    """A function from a name in text to the one of `names` that it stands for: 3 and "3" are spelled alike."""
+    known = set(names)
+    by_spelling = {_spelling(name): name for name in known}
+    return lambda name: name if name in known else by_spelling.get(_spelling(name), name)
+
+
+def _spelling(name: Name) -> str:
+    return unicodedata.normalize("NFC", str(name))
 
 
 class Positions:

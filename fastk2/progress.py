@@ -4,11 +4,13 @@ import contextlib
 import math
 import sys
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from fastk2.errors import InputError, positive_number
 from fastk2_kernels.jit import compilation
+
+Item = TypeVar("Item")
 
 COMPILING = "fastk2 is compiling its kernels for this machine. That takes up to half a minute, and is done only once."
 
@@ -44,18 +46,13 @@ class Clock:
         self._deadline = self._start + (self.time_limit or math.inf)
         self._may_show = progress is not False
         self._bar: Any = None
+        self._outer: Clock | None = None
 
     def inner(self) -> "Clock":
         """The clock of a search within this one: it has no bar and no time to use up, but the same deadline."""
         clock = Clock(progress=False)
-        clock._deadline = self._deadline
+        clock._deadline, clock._outer = self._deadline, self
         return clock
-
-    def absorb(self, inner: "Clock") -> bool:
-        """Whether an inner search finished. If it was cut short, so is this one."""
-        self.cut_short |= inner.cut_short
-        self.interrupted |= inner.interrupted
-        return not inner.cut_short
 
     @property
     def seconds(self) -> float:
@@ -63,8 +60,33 @@ class Clock:
 
     def running(self) -> bool:
         """Whether there is time left. Ask only when there is work left: a no marks the result as cut short."""
-        self.cut_short = self.cut_short or _now() >= self._deadline
+        self.cut_short = (
+            self.cut_short or _now() >= self._deadline or not (self._outer is None or self._outer.running())
+        )
         return not self.cut_short
+
+    def chunks(self, total: int, size: int, unit: str) -> Iterator[range]:
+        """Cut `range(total)` into pieces of up to `size` while there is time, and move the bar after each.
+
+        They start small where a time limit or a bar wants something finished soon.
+        """
+        done, step = 0, 1 if self._deadline < math.inf or (self._may_show and _has_audience()) else size
+        while done < total and self.running():
+            yield range(done, min(done + step, total))
+            done, step = min(done + step, total), min(2 * step, size)
+            self.show(done, total, unit)
+
+    def stopping_all(self, work: Callable[[Item], None]) -> Callable[[Item], None]:
+        """`work` for several threads: an error or Ctrl-C in one ends the inner searches of the others."""
+
+        def guarded(item: Item) -> None:
+            try:
+                work(item)
+            except BaseException:
+                self.cut_short = True
+                raise
+
+        return guarded
 
     def show(self, done: float, total: float | None, unit: str, note: str = "") -> None:
         """Move the bar."""
@@ -88,8 +110,10 @@ class Clock:
 
     @contextlib.contextmanager
     def interruptible(self) -> Iterator[None]:
-        """Let Ctrl-C end the block as the time limit would, for a search that has a best result so far."""
+        """Let Ctrl-C end the block as the time limit would, for an outermost search with a best result so far."""
         try:
             yield
         except KeyboardInterrupt:
+            if self._outer is not None:
+                raise
             self.cut_short = self.interrupted = True

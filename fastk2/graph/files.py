@@ -1,14 +1,14 @@
 """Graph files. The extension picks the format."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from fastk2.graph import formats
 from fastk2.graph.dag import Dag, as_dag
+from fastk2.graph.edges import Edge
 from fastk2.graph.text import choose_format, naming_file, read_text
-from fastk2.names import Name
+from fastk2.names import Name, name_finder
 from fastk2.output import PathLike, replacing
 
 Reader = Callable[[Path], Dag]
@@ -24,10 +24,15 @@ def read_graph(path: PathLike, nodes: Sequence[Name] | None = None) -> Dag:
     reader = choose_format(path, READERS, "read a graph from")
     with naming_file(path):
         dag = reader(Path(path))
-        if nodes is None:
-            return dag
-        known, by_text = set(nodes), {_spelling(name): name for name in nodes}
-        return as_dag(_renamed(dag, lambda name: name if name in known else by_text.get(_spelling(name), name)), nodes)
+        return dag if nodes is None else as_dag(renamed(dag, name_finder(nodes)), nodes)
+
+
+def read_edges(path: Path) -> list[Edge]:
+    """The edges of a graph file. Those of a CSV list need not make a DAG."""
+    if path.suffix.lower() != ".csv":
+        return read_graph(path).edges
+    with naming_file(path):
+        return formats.listed_edges(read_text(path))[1]
 
 
 def write_graph(dag: Dag, path: PathLike) -> None:
@@ -37,12 +42,8 @@ def write_graph(dag: Dag, path: PathLike) -> None:
         writer(dag, draft)
 
 
-def _renamed(dag: Dag, rename: Callable[[Name], Name]) -> Dag:
+def renamed(dag: Dag, rename: Callable[[Name], Name]) -> Dag:
     return Dag(map(rename, dag.nodes), [(rename(parent), rename(child)) for parent, child in dag.edges])
-
-
-def _spelling(name: Name) -> str:
-    return unicodedata.normalize("NFC", str(name))
 
 
 def _number_or_text(name: Name) -> Name:
@@ -50,7 +51,7 @@ def _number_or_text(name: Name) -> Name:
 
 
 def _text_reader(parse: Callable[[str], Dag]) -> Reader:
-    return lambda path: _renamed(parse(read_text(path)), _number_or_text)
+    return lambda path: renamed(parse(read_text(path)), _number_or_text)
 
 
 def _text_writer(render: Callable[[Dag], str]) -> Writer:

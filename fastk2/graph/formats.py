@@ -10,7 +10,8 @@ from urllib.parse import quote, unquote
 
 from fastk2.errors import InputError, optional_import
 from fastk2.graph.dag import Dag
-from fastk2.graph.edges import as_texts
+from fastk2.graph.edges import Edge, as_texts
+from fastk2.names import Name
 
 _HEADERS = [("parent", "child"), ("from", "to"), ("source", "target")]
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -99,7 +100,11 @@ def to_edge_list(dag: Dag) -> str:
 
 
 def parse_edge_list(text: str) -> Dag:
-    """The graph of a table of edges. Without a header that names their columns, it must have just those two."""
+    return Dag(*listed_edges(text))
+
+
+def listed_edges(text: str) -> tuple[list[Name], list[Edge]]:
+    """The nodes and edges of a table. Without a header that names their columns, it must have just those two."""
     tables = [_rows(text, delimiter) for delimiter in ",;\t|"]
     for rows in tables:
         for index, (_, cells) in enumerate(rows):
@@ -124,8 +129,10 @@ def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
     return [(line, cells) for line, cells in rows if any(cells)]
 
 
-def _listed_edges(rows: list[tuple[int, list[str]]], parent: int, child: int, width: int) -> Dag:
-    nodes, edges = [], []
+def _listed_edges(
+    rows: list[tuple[int, list[str]]], parent: int, child: int, width: int
+) -> tuple[list[Name], list[Edge]]:
+    nodes, edges = list[Name](), list[Edge]()
     for line, cells in rows:
         if any(cells[width:]):
             raise InputError(f"line {line}: It has {len(cells)} cells, not {width}. Write each edge as parent,child.")
@@ -134,7 +141,7 @@ def _listed_edges(rows: list[tuple[int, list[str]]], parent: int, child: int, wi
         nodes += ends
         if len(ends) == 2:
             edges.append((ends[0], ends[1]))
-    return Dag(dict.fromkeys(nodes), edges)
+    return list(dict.fromkeys(nodes)), edges
 
 
 def to_model_string(dag: Dag) -> str:

@@ -9,7 +9,7 @@ Pair = tuple[int, int]
 
 
 class Pattern:
-    """A fixed skeleton whose edges get their directions one by one. It never holds a directed cycle.
+    """A skeleton whose edges get their directions one by one. It never holds a directed cycle.
 
     For each node, `parents` and `children` are the ends of its directed edges, `neighbours` those of its
     undirected ones, and `adjacent` all of them.
@@ -55,6 +55,12 @@ class Pattern:
         if child in self.neighbours[parent] and not self._reaches(child, parent):
             self._direct(parent, child)
         return child in self.children[parent]
+
+    def remove(self, a: int, b: int) -> None:
+        """Take an undirected edge out of the skeleton."""
+        for ends in self.adjacent, self.neighbours:
+            ends[a].remove(b)
+            ends[b].remove(a)
 
     def propagate(self) -> None:
         """Direct every edge that Meek's rules imply. Where they conflict, the first implication stands."""

@@ -70,7 +70,7 @@ def _as_prior(method: str, prior: Any) -> Prior:
         if prior is not None:
             raise InputError("Maximum likelihood has no prior. Drop prior, or use method='bayes'.")
         return lambda q, r: 0.0
-    from fastk2.scoring.scores import K2, BDeu, as_score
+    from fastk2.scores import K2, BDeu, as_score
 
     score = as_score("bdeu" if prior is None else prior)
     if type(score) not in (K2, BDeu) or score.edge_penalty:

@@ -1,5 +1,6 @@
 """The searches' cache of expansions: it keeps the kernels' flat arrays large enough, and fills their misses."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from fastk2.scoring.engine import Engine
 from fastk2_kernels.contract import Ints, Requests
 from fastk2_kernels.search.families import (
+    CHILD,
     COLUMNS,
     MOST_PARENTS,
     N_PARENTS,
@@ -69,6 +71,17 @@ class Cache:
         members, rows = self.families.parents, self.families.table[families, PARENTS : N_PARENTS + 1].tolist()
         return [members[start : start + size].tolist() for start, size in rows]
 
+    def edge_counts(self, families: Ints) -> Counter[tuple[int, int]]:
+        """How many of the families have each (parent, child)."""
+        uses = np.bincount(families.ravel())
+        met = np.flatnonzero(uses)
+        child, start, size = self.families.table[met][:, [CHILD, PARENTS, N_PARENTS]].T
+        places = np.arange(size.sum()) + np.repeat(start - np.cumsum(size) + size, size)
+        n = len(self.scope.first)
+        edges, edge = np.unique(self.families.parents[places] * np.int64(n) + child.repeat(size), return_inverse=True)
+        counts = np.bincount(edge, uses[met].repeat(size)).astype(np.int64)
+        return Counter(dict(zip(zip((edges // n).tolist(), (edges % n).tolist()), counts.tolist())))  # noqa: B905
+
     def fill(self, misses: Ints) -> None:
         """Score one batch of the misses, and empty their list."""
         count, width = int(misses[0]), int(self.families.used[MOST_PARENTS]) + 1
@@ -77,7 +90,9 @@ class Cache:
         sample, child = np.empty((2, room), np.int32)
         first, start, targets = np.empty((3, room + 1), np.int64)
         parents, pool = np.empty((room, width), np.int32), self.scope.pool
-        n = make_requests(self.families, self.scope, misses, Requests(sample, child, parents, pool, first, start), targets[:room])
+        n = make_requests(
+            self.families, self.scope, misses, Requests(sample, child, parents, pool, first, start), targets[:room]
+        )
         if n:
             requests = Requests(sample[:n], child[:n], parents[:n], pool, first[:n], start[: n + 1])
             scores = self.engine.scores(requests)
@@ -92,7 +107,7 @@ class Cache:
         if used_families + families >= len(old.score):
             size = 1 << (2 * (used_families + families) + 255).bit_length()
             grown = {name: _resized(getattr(old, name), used_families, size) for name in ("table", "score", "code")}
-            grown["index"] = np.empty(2 * size, np.int32)
+            grown["slots"] = np.empty(2 * size, np.int32)
         if used_parents + parents >= len(old.parents):
             grown["parents"] = _resized(old.parents, used_parents, 2 * (used_parents + parents) + 4096)
         if used_moves + moves >= len(old.move_score):
@@ -100,7 +115,7 @@ class Cache:
                 grown[name] = _resized(getattr(old, name), used_moves, 2 * (used_moves + moves) + 4096)
         if grown:
             self.families = old._replace(**grown)
-            if "index" in grown:
+            if "slots" in grown:
                 rebuild_index(self.families)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from fastk2.data.dataset import Dataset
 from fastk2.errors import InputError, whole_number
+from fastk2.scores import Score, Shape, tie_margin
 from fastk2.scoring.backends import open_backend
 from fastk2.scoring.requests import expansions
-from fastk2.scoring.scores import Score, Shape, tie_margin
 from fastk2.scoring.table_scores import table_scorer
 from fastk2_kernels.contract import Floats, Ints, Requests, Terms, Weights
 from fastk2_kernels.threads import available_cores
@@ -42,7 +42,8 @@ class Engine:
         self.data, self.score, self.divisor = data, score, float(divisor)
         self.families_scored = 0
         self._tables = table_scorer(data, score, seed, divisor)
-        codes, weights = data.codes, None if data.weights is None else data.weights[None]
+        codes = data.codes
+        weights: Weights | None = None if data.weights is None else data.weights[None]
         if self._tables is not None:
             codes, weights = self._tables.codes, self._tables.weights
         self.backend = open_backend(codes, data.arity, backend=backend, threads=threads, order=order, work=work)
@@ -56,10 +57,11 @@ class Engine:
         """Whether `reweight` is open to this score. The others have their own use for the samples."""
         return self._tables is None
 
-    def reweight(self, weights: Weights) -> None:
-        """Count under the rows of `weights` from now on. All must have the same total."""
-        self.backend.reweight(weights)
-        self.n_rows = int(weights[0].sum()) / self.divisor
+    def reweight(self, weights: Weights | None) -> None:
+        """Count under the rows of `weights` from now on, or under the data's own. All must have the same total."""
+        own = self.data.weights
+        self.backend.reweight(own[None] if weights is None and own is not None else weights)
+        self.n_rows = (self.data.n_rows if weights is None else int(weights[0].sum())) / self.divisor
         self.tie = tie_margin(max(self.n_rows, 1))
 
     def scores(self, requests: Requests) -> Floats:
@@ -80,8 +82,12 @@ class Engine:
             kind = np.zeros(len(self.data.arity), np.int32)
             return Terms(np.full((n, 1), float(score.prior(1, 1))), np.zeros((n, 1)), kind, self.divisor)
         arity, arities, kind, adds = self._kinds
-        if requests.parents.shape[1] > 50 and np.log(arity)[requests.parents].sum(1).max() > np.log(MOST_CONFIGURATIONS):
-            raise InputError(f"A family has over {MOST_CONFIGURATIONS:.0e} parent configurations. Give it fewer parents.")
+        if requests.parents.shape[1] > 50 and np.log(arity)[requests.parents].sum(1).max() > np.log(
+            MOST_CONFIGURATIONS
+        ):
+            raise InputError(
+                f"A family has over {MOST_CONFIGURATIONS:.0e} parent configurations. Give it fewer parents."
+            )
         q = np.multiply.reduce(arity[requests.parents], axis=1, keepdims=True) * arities
         n_parents = np.add.reduce(requests.parents >= 0, axis=1, keepdims=True) + adds
         shape = Shape(q, arity[requests.child, None], n_parents, self.n_rows, len(kind))

@@ -23,7 +23,9 @@ def expansions(families: Sequence[Family], candidates: Sequence[int] | Ints = ()
     n, step = len(families), len(candidates) + 1
     children, parents = np.array([child for child, _ in families], np.int32), padded([p for _, p in families])
     pool = np.array(candidates, np.int32)
-    return Requests(np.zeros(n, np.int32), children, parents, pool, np.zeros(n, np.int64), np.arange(0, n * step + 1, step))
+    return Requests(
+        np.zeros(n, np.int32), children, parents, pool, np.zeros(n, np.int64), np.arange(0, n * step + 1, step)
+    )
 
 
 def unpack(requests: Requests, request: int) -> tuple[int, Ints, Ints]:

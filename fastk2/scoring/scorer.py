@@ -11,10 +11,10 @@ from fastk2.data.dataset import as_dataset
 from fastk2.errors import InputError, whole_number
 from fastk2.graph.dag import Graph, as_dag
 from fastk2.names import Name
+from fastk2.scores import DEFAULT, Score, as_score
 from fastk2.scoring.cache import BUDGET
 from fastk2.scoring.engine import Engine, as_threads
 from fastk2.scoring.requests import expansions
-from fastk2.scoring.scores import DEFAULT, Score, as_score
 from fastk2_kernels.contract import Floats
 
 NamedFamily = tuple[Name, Iterable[Name]]
@@ -84,7 +84,9 @@ class Scorer:
 
         `among` is all variables by default, in the order of `data.names`. One that is already in the family gets −inf.
         """
-        return self._expand(families, range(len(self.data.names)) if among is None else self.data.positions(among))[:, 1:]
+        return self._expand(families, range(len(self.data.names)) if among is None else self.data.positions(among))[
+            :, 1:
+        ]
 
     def graph(self, graph: Graph) -> float:
         """A whole graph's score. Variables that it leaves out have no edges."""

@@ -6,6 +6,7 @@ from fastk2.data.dataset import Dataset
 from fastk2.errors import InputError
 from fastk2_kernels.contract import Weights
 from fastk2_kernels.resampling import draw_rows
+from fastk2_kernels.threads import for_each
 
 RESAMPLES = ("replace", "half")
 _HYPERGEOMETRIC_LIMIT = 10**9
@@ -18,17 +19,26 @@ def fold_weights(data: Dataset, folds: int, seed: int) -> Weights:
     random = np.random.default_rng([seed, folds])
     if data.weights is not None:
         return np.ascontiguousarray(random.multinomial(data.weights, np.full(folds, 1 / folds)).T)
-    return (random.permutation(data.n_rows) % folds == np.arange(folds)[:, None]).view(np.uint8)
+    return np.asarray(random.permutation(data.n_rows) % folds == np.arange(folds)[:, None]).view(np.uint8)
 
 
-def resample_weights(data: Dataset, resample: str, seed: int, replicates: range) -> Weights:
+def resample_weights(data: Dataset, resample: str, seed: int, replicates: range, threads: int = 1) -> Weights:
     """Replicates × rows: how often each row is drawn. A replicate depends only on `seed` and its own number."""
     if resample == "replace" and data.weights is None:
         weights = np.zeros((len(replicates), data.n_rows), np.uint8)
-        for replicate, counts in zip(replicates, weights, strict=True):
-            draw_rows(seed, replicate, counts)
+        share = max((1 << 18) // data.n_rows, 1)
+        firsts = range(0, len(replicates), share)
+        for_each(lambda first: draw_rows(seed, replicates[first], weights[first : first + share]), firsts, threads)
         return weights
     return np.stack([_resample(data, resample, np.random.default_rng([seed, replicate])) for replicate in replicates])
+
+
+def resampled(data: Dataset, resample: str, seed: int, replicate: int) -> Dataset:
+    """One replicate as a table of its own, with all of the data's states."""
+    counts = resample_weights(data, resample, seed, range(replicate, replicate + 1))[0]
+    if data.weights is None:
+        return data.with_codes(data.codes.take(np.repeat(np.arange(len(counts)), counts), axis=1))
+    return data.with_codes(data.codes.compress(counts > 0, axis=1), counts[counts > 0].astype(np.int64))
 
 
 def _resample(data: Dataset, resample: str, random: np.random.Generator) -> Weights:

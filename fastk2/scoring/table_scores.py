@@ -9,8 +9,8 @@ import numpy as np
 
 from fastk2.data.dataset import Dataset
 from fastk2.errors import InputError, listed
+from fastk2.scores import BDe, BDs, CrossValidated, Custom, Holdout, Score
 from fastk2.scoring.requests import unpack
-from fastk2.scoring.scores import BDe, BDs, CrossValidated, Custom, Holdout, Score
 from fastk2.scoring.splits import fold_weights
 from fastk2_kernels.contract import Backend, Cells, Codes, Floats, Ints, Requests, Terms, Weights
 from fastk2_kernels.reducers import dirichlet_sums, held_out_likelihood, occupied_configurations

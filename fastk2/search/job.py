@@ -9,8 +9,8 @@ from fastk2.errors import InputError, unknown, whole_number
 from fastk2.graph.dag import Dag, Graph
 from fastk2.graph.knowledge import Knowledge
 from fastk2.progress import Clock
+from fastk2.scores import DEFAULT, Score, as_score
 from fastk2.scoring.engine import Engine, as_threads
-from fastk2.scoring.scores import DEFAULT, Score, as_score
 from fastk2.search.orders import as_order
 from fastk2.search.result import Result
 from fastk2.search.rules import Parents, as_rules
@@ -67,6 +67,7 @@ class Job:
             self.data, options.get("max_parents"), options.get("knowledge"), options.get("start"), self.order
         )
         self.backend: str = options.get("backend", "auto")
+        self.backend_used: str | None = None
         self.families_scored = 0
         """By inner searches. This job's own engines are added to it."""
         self._engines: list[Engine] = []
@@ -90,6 +91,7 @@ class Job:
             divisor=self.options.get("_divisor", 1),
         )
         self._engines.append(engine)
+        self.backend_used = self.backend_used or engine.backend.name
         return engine
 
     def inner_options(self, **changes: Any) -> dict[str, Any]:
@@ -97,10 +99,22 @@ class Job:
         shared = {key: value for key, value in self.options.items() if key not in ("time_limit", "progress")}
         return {**shared, "score": self.score, "_clock": self.clock.inner(), **changes}
 
+    def absorb(self, inner: Result) -> bool:
+        """Count an inner learner's work as this job's, and return whether it finished."""
+        self.families_scored += inner.families_scored
+        self.clock.cut_short |= inner.cut_short
+        self.backend_used = self.backend_used or inner.backend
+        return not inner.cut_short
+
+    def graph_score(self, parents: Parents) -> float:
+        """One graph's score on all the data."""
+        return self.engine(0).graph_score(parents)
+
     def result(self, kind: type[Kind], parents: Parents, score: float, **extras: Any) -> Kind:
         """The result of class `kind`, whose own fields are `extras`."""
         rules, names = self.rules, self.data.names
-        settings = {"max_parents": rules.max_parents, "knowledge": rules.knowledge, "time_limit": self.clock.time_limit}
+        settings: dict[str, Any] = {"max_parents": rules.max_parents, "knowledge": rules.knowledge}
+        settings["time_limit"] = self.clock.time_limit
         if self.order is not None:
             settings["order"] = [names[variable] for variable in self.order.tolist()]
         if self.options.get("start") is not None:
@@ -113,7 +127,7 @@ class Job:
             data=self.data,
             seed=self.seed,
             options={key: value for key, value in {**settings, **self.settings}.items() if value is not None},
-            backend=self._engines[0].backend.name if self._engines else self.backend,
+            backend=self.backend_used or "cpu",
             seconds=self.clock.seconds,
             families_scored=self.families_scored + sum(engine.families_scored for engine in self._engines),
             cut_short=self.clock.cut_short,

@@ -32,7 +32,7 @@ def k2(data: Any, order: Iterable[Name], **options: Unpack[Options]) -> Result:
         engine, n = job.engine(work=1.5), len(job.order)
         cache = Cache(engine, job.rules.scope(BEST, engine.tie, job.order))
         roots, ranks = cache.enter(padded(job.rules.start)), ranks_of(job.order[None])
-        families = run_k2(cache, ranks, roots, job.clock, lambda waiting: job.clock.show(n - waiting, n, "variables"))[0]
+        families = run_k2(cache, ranks, roots, job.clock, lambda left: job.clock.show(n - left, n, "variables"))[0]
         parents = cache.parents(np.maximum(families, ~families))
         score = engine.graph_score(parents) if job.clock.cut_short else cache.families.score[families].sum()
         return job.result(Result, parents, score)

@@ -10,9 +10,9 @@ import numpy as np
 from fastk2.data.dataset import Dataset, as_dataset
 from fastk2.errors import InputError, listed
 from fastk2.names import Name
+from fastk2.scores import LogLikelihood
 from fastk2.scoring.engine import Engine, as_threads
 from fastk2.scoring.requests import expansions
-from fastk2.scoring.scores import LogLikelihood
 from fastk2.search.rules import Parents, Rules
 from fastk2_kernels.contract import Ints
 
@@ -32,6 +32,15 @@ def as_order(data: Dataset, order: Any) -> Ints:
         omitted = [name for variable, name in enumerate(names) if variable not in uses]
         raise InputError(f"The order omits {listed(omitted)}. Name every variable once, or exclude these columns.")
     return np.array(positions, np.int32)
+
+
+def as_orders(data: Dataset, orders: Any) -> Ints:
+    """Runs × variables: the positions of a list of orders."""
+    if isinstance(orders, str) or not isinstance(orders, Iterable):
+        raise InputError(f"orders must be a list of orders, each a list of names, not {orders!r}.")
+    if not (checked := [as_order(data, order) for order in orders]):
+        raise InputError("orders is empty. Give at least one order, or leave it out for random ones.")
+    return np.array(checked)
 
 
 def random_orders(data: Dataset, rules: Rules, seed: int, runs: range) -> Ints:

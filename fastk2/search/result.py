@@ -8,7 +8,8 @@ from fastk2.data.dataset import Dataset
 from fastk2.errors import listed
 from fastk2.graph.dag import Dag
 from fastk2.names import Name
-from fastk2.scoring.scores import Score
+from fastk2.output import PathLike
+from fastk2.scores import Score
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,6 +48,22 @@ class Result:
     def details(self) -> list[str]:
         """The summary's lines that are particular to the method."""
         return []
+
+    def extras(self) -> dict[str, Any]:
+        """What is particular to the method, in the types of JSON."""
+        return {}
+
+    def edge_lines(self) -> list[str]:
+        """The graph as text: one line for each variable that has parents."""
+        families = [(str(name), self.dag.parents(name)) for name in self.dag.topological_order()]
+        width = max((len(name) for name, parents in families if parents), default=0)
+        return [f"{name:>{width}} ← {', '.join(map(str, parents))}" for name, parents in families if parents]
+
+    def save(self, path: PathLike) -> None:
+        """Write the result. The extension picks the format, as docs/files.md lists them."""
+        from fastk2.report.saving import save_result
+
+        save_result(self, path)
 
     def summary(self) -> list[str]:
         """The lines that describe the result, without the data's notes."""

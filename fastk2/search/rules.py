@@ -48,11 +48,12 @@ class Rules:
 def as_rules(data: Dataset, max_parents: Any, knowledge: Any, start: Any, order: Ints | None = None) -> Rules:
     """Check the user's options against each other, and against the order if there is one."""
     names, limit = data.names, None if max_parents is None else whole_number("max_parents", max_parents)
-    allowed, required = None, [()] * len(names)
+    allowed = None
+    required: Parents = [()] * len(names)
     if knowledge is not None:
         ordered = None if order is None else [names[variable] for variable in order]
         allowed = as_knowledge(knowledge).resolve(names, ordered, limit)[0]
-        required = list(Dag(names, knowledge.required).parent_positions)
+        required = Dag(names, knowledge.required).parent_positions
     if start is None:
         return Rules(limit, knowledge, allowed, required, required)
     edges = as_dag(start, names).edges
@@ -63,14 +64,17 @@ def as_rules(data: Dataset, max_parents: Any, knowledge: Any, start: Any, order:
         raise InputError(f"In the start graph, {listed(crowded)} exceed max_parents={limit}. Raise the limit.")
     rules = Rules(limit, knowledge, allowed, required, dag.parent_positions)
     if order is not None:
-        check_follows(data, rules, np.argsort(order)[None])
+        check_follows(data, rules, order[None])
     return rules
 
 
-def check_follows(data: Dataset, rules: Rules, ranks: Any) -> None:
-    """Refuse orders, given as each variable's place, that put a fixed parent after its child."""
+def check_follows(data: Dataset, rules: Rules, orders: Ints) -> None:
+    """Refuse orders that put a fixed parent after its child."""
+    ranks = orders.argsort(axis=1) if any(rules.start) else orders
     for child, parents in enumerate(rules.start):
         for parent in parents:
             if (ranks[:, parent] > ranks[:, child]).any():
                 edge = f"{data.names[parent]!r} → {data.names[child]!r}"
-                raise InputError(f"The edge {edge}, which is required or in the start graph, runs against an order given.")
+                raise InputError(
+                    f"The edge {edge}, which is required or in the start graph, runs against an order given."
+                )

@@ -77,7 +77,7 @@ class Backend(Protocol):
     name: str
 
     def reweight(self, weights: Weights | None) -> None:
-        """Replace the samples by the rows of `weights`, samples × rows. None is one sample that counts every row once."""
+        """Replace the samples by the rows of `weights`, samples × rows. None is one sample of all the rows."""
 
     def scores(self, requests: Requests, terms: Terms) -> Floats:
         """Score a batch of any size."""

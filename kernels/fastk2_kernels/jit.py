@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -12,6 +13,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Without reference counts, passing arrays between kernels is free, and threads share no counter. The price is that a
 # kernel cannot allocate: its caller hands it scratch space.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+integer = cast(Callable[[Any], int], np.int64)
+"""Widens an argument of a `step`, which would otherwise be compiled again for each width and each constant."""
 
 
 def kernel(function: Function) -> Function:
@@ -32,7 +36,7 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
-class _Compilation(event.Listener):  # type: ignore[misc]
+class _Compilation(event.Listener):
     """Hears of each kernel that is not in the disk cache. Numba compiles one at a time, under a lock."""
 
     def __init__(self) -> None:

@@ -21,7 +21,7 @@ def _margins(cells: Cells) -> tuple[Longs, Longs]:
 
 def _by_run(values: NDArray[Any], widths: Ints) -> Floats:
     totals = values.reshape(-1, values.shape[-1]).sum(axis=0, dtype=np.float64)
-    return np.add.reduceat(totals, np.cumsum(widths) - widths)  # type: ignore[no-any-return]
+    return np.add.reduceat(totals, np.cumsum(widths) - widths)
 
 
 def occupied_configurations(cells: Cells, widths: Ints) -> Floats:
@@ -34,7 +34,9 @@ def pearson(cells: Cells, widths: Ints) -> Floats:
     margins, configuration = _margins(cells)
     observed, margins = cells.counts[0], margins[0][configuration].astype(np.float64)
     expected = margins * (observed[:, :1] / np.maximum(margins[:, :1], 1))
-    return _by_run(np.divide((observed - expected) ** 2, expected, out=np.zeros_like(expected), where=expected > 0), widths)
+    return _by_run(
+        np.divide((observed - expected) ** 2, expected, out=np.zeros_like(expected), where=expected > 0), widths
+    )
 
 
 def held_out_likelihood(cells: Cells, widths: Ints, states: int, priors: Floats, tested: int) -> Floats:

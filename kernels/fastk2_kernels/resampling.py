@@ -22,8 +22,12 @@ def uniform(stream: int, number: int) -> float:
 
 
 @kernel
-def draw_rows(seed: int, replicate: int, counts: NDArray[np.uint8]) -> None:
-    """Draw as many rows as `counts` has, with replacement, and count them into it. 256 hits have odds of 1 in 10⁵⁰⁰."""
-    stream = mix(mix(seed) + replicate)
-    for draw in range(len(counts)):
-        counts[np.uint64(np.int64(uniform(stream, draw) * len(counts)))] += 1
+def draw_rows(seed: int, first: int, counts: NDArray[np.uint8]) -> None:
+    """Draw rows with replacement, and count them into `counts`: replicates from `first` on × rows, zeroed.
+
+    A byte is enough, since 256 hits have odds of 1 in 10⁵⁰⁰.
+    """
+    for replicate in range(len(counts)):
+        stream, hits = mix(mix(seed) + first + replicate), counts[replicate]
+        for draw in range(len(hits)):
+            hits[np.uint64(np.int64(uniform(stream, draw) * len(hits)))] += 1

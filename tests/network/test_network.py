@@ -2,12 +2,12 @@ import pickle
 
 import numpy as np
 import pytest
-from fastk2.scoring.scores import BDeu
 
 from fastk2.data.dataset import Dataset
 from fastk2.errors import InputError
 from fastk2.graph.dag import Dag
 from fastk2.network.network import Network
+from fastk2.scores import BDeu
 from tests.network.examples import difference, frequencies, joint, random_network, with_gaps
 
 STATES = {"rain": ["no", "yes"], "wet": ["0", "1"]}

@@ -27,7 +27,7 @@ from fastk2_kernels.cpu.records import (
 from fastk2_kernels.cpu.rowsets import add_rows, fill_keys, list_rows
 from fastk2_kernels.cpu.simd import LANES, add_eight, load, spread, store
 from fastk2_kernels.cpu.workspace import Workspace
-from fastk2_kernels.jit import step
+from fastk2_kernels.jit import integer, step
 
 
 @step
@@ -50,7 +50,7 @@ def count_block(packed: Packed, samples: Samples, space: Workspace, record: Coun
         for i in range(record[N_VARIABLES] - 1, -1, -1):
             variable = record[VARIABLES + i]
             radix = np.uint32(packed.arity[variable])
-            start = bitmap_of(packed.first_bit[variable], packed.n_bits, variable, np.int64(digits % radix))
+            start = bitmap_of(packed.first_bit[variable], packed.n_bits, variable, integer(digits % radix))
             digits //= radix
             so_far = unmasked if i == record[N_VARIABLES] - 1 else mask
             for word in range(0, words, LANES):

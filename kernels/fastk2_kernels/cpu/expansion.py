@@ -104,7 +104,7 @@ def score_requests(
 
 @kernel
 def finish_scores(requests: Requests, terms: Terms, scale: float, sums: Longs, scores: Floats, marks: Longs) -> None:
-    """Turn the sums into scores, in place if `scores` shares their memory. `marks` is zeroed scratch, one a variable."""
+    """Turn the sums into scores, in place if they share memory. `marks` is zeroed scratch, one a variable."""
     unit = 1 / scale
     for request in range(len(requests.child)):
         marks[requests.child[request]] = request + 1

@@ -1,5 +1,6 @@
 """The raw counts of an expansion, for the reducers that need more than sums."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -86,8 +87,8 @@ def cells_from_codes(
         group = np.repeat(np.arange(n_groups), np.diff(bounds))
         piece_weights = [None if sample is None else sample[piece] for sample in samples]
         counts = np.empty((len(samples), n_groups, edges[-1]), np.int64)
-        for i, (left, right) in enumerate(zip(edges, edges[1:], strict=False)):
+        for i, (left, right) in enumerate(itertools.pairwise(edges)):
             keys = group * (right - left) + codes[candidates[i - 1]][piece] if i else group
             for table, sample in zip(counts, piece_weights, strict=True):
                 table[:, left:right] = np.bincount(keys, sample, n_groups * (right - left)).reshape(n_groups, -1)
-        yield Cells(codes[np.ix_([*parents, child], rows[bounds[:-1]])].T.astype(np.int32, order="C"), counts)
+        yield Cells(codes[np.ix_(np.append(parents, child), rows[bounds[:-1]])].T.astype(np.int32, order="C"), counts)

@@ -51,7 +51,7 @@ class Store(NamedTuple):
 
     memory: Counts
     """The record of no variables for each sample, then the two halves."""
-    index: Longs
+    slots: Longs
     """A record's place, by the hash of its set of variables. A collision loses the older one."""
     free: Longs
     """The next free place, the end of its half, the start of the first half, and the length of a half."""
@@ -74,7 +74,7 @@ def make_room(held: Store) -> None:
     free, end, start, half = held.free.tolist()
     if end - free < half * 3 // 4:
         other = start if end > start + half else start + half
-        held.index[(held.index >= other) & (held.index < other + half)] = NOT_HELD
+        held.slots[(held.slots >= other) & (held.slots < other + half)] = NOT_HELD
         held.free[:2] = other, other + half
 
 
@@ -87,7 +87,7 @@ def totals_of(sample: int, n_bits: int) -> int:
 @kernel
 def _count_totals(packed: Packed, samples: Samples, held: Store) -> None:
     for slot in range(_SLOTS):
-        held.index[slot] = NOT_HELD
+        held.slots[slot] = NOT_HELD
     for sample in range(len(samples.total)):
         record = held.memory[totals_of(sample, packed.n_bits) :]
         record[N_VARIABLES], record[N_GROUPS], record[WIDTH], record[TABLE] = 0, 1, packed.n_bits, GROUPS + 8
@@ -122,7 +122,7 @@ def _slot(record: Counts, without: int) -> int:
 @step
 def find_subset(held: Store, record: Counts, without: int, width: int) -> int:
     """The place of a record of at least `width` columns for all of `record`'s variables but the one at `without`."""
-    place: int = acquire(held.index, _slot(record, without))
+    place: int = acquire(held.slots, _slot(record, without))
     if place == NOT_HELD:
         return NOT_HELD
     found, n = held.memory[place:], record[N_VARIABLES]
@@ -144,4 +144,4 @@ def hold(held: Store, record: Counts) -> None:
         if place + length <= held.free[1]:
             for i in range(0, length, 32 // record.itemsize):
                 store(held.memory, place + i, load(record, i))
-            publish(held.index, _slot(record, -1), place)
+            publish(held.slots, _slot(record, -1), place)

@@ -25,7 +25,7 @@ _PLACES = np.array(
 
 @step
 def list_rows(mask: Longs, plane: Longs, plane_start: int, words: int, listed: Shorts) -> int:
-    """Write the numbers of the rows that are in both bitmaps, and return how many. Eight rows a step, with no branch."""
+    """Write the numbers of the rows that are in both bitmaps, and return how many. Eight rows a step, branch-free."""
     n = 0
     for word in range(words):
         bits = mask[word] & plane[np.uint64(plane_start + word)]

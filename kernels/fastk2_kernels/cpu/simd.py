@@ -26,7 +26,7 @@ def has_vector_popcount() -> bool:
     return "+avx512vpopcntdq" in features or "+neon" in features
 
 
-class VectorType(types.Type):  # type: ignore[misc]
+class VectorType(types.Type):
     def __init__(self) -> None:
         super().__init__("Vector")
 
@@ -35,7 +35,7 @@ vector = VectorType()
 
 
 @register_model(VectorType)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _VECTOR)
 

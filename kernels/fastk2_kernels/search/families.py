@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastk2_kernels.contract import Floats, Ints, Longs, Requests
-from fastk2_kernels.jit import kernel, step
+from fastk2_kernels.jit import inline, integer, kernel, step
 from fastk2_kernels.resampling import mix
 
 # A family's row of `Families.table`.
@@ -39,7 +39,7 @@ class Families(NamedTuple):
     """NaN until it is known."""
     code: Longs
     """A hash of the family that one XOR turns into that of a neighbour."""
-    index: Ints
+    slots: Ints
     parents: Ints
     move_parent: Ints
     move_score: Floats
@@ -53,8 +53,8 @@ class Scope(NamedTuple):
 
     pool: Ints
     first: Longs
-    """A child's candidates are the `count[child]` variables from `pool[first[child]]` on."""
-    count: Longs
+    """A child's candidates are the `size[child]` variables from `pool[first[child]]` on."""
+    size: Longs
     required: Ints
     """Children × parents that cannot be dropped, padded with −1."""
     max_parents: int
@@ -67,10 +67,10 @@ class Scope(NamedTuple):
 def _slot_of_neighbour(cache: Families, family: int, parent: int) -> int:
     """Where the index has, or would put, the family that differs from `family` in `parent`. UNKNOWN differs in none."""
     code, own = cache.code[family] ^ mix(parent), cache.table[family]
-    slot = code & len(cache.index) - 1
-    while cache.index[slot] != UNKNOWN:
-        other = cache.table[cache.index[slot]]
-        if cache.code[cache.index[slot]] == code and other[CHILD] == own[CHILD] and other[SAMPLE] == own[SAMPLE]:
+    slot = code & len(cache.slots) - 1
+    while cache.slots[slot] != UNKNOWN:
+        other = cache.table[cache.slots[slot]]
+        if cache.code[cache.slots[slot]] == code and other[CHILD] == own[CHILD] and other[SAMPLE] == own[SAMPLE]:
             i, j, same = own[PARENTS], other[PARENTS], True
             i_end, j_end = i + own[N_PARENTS], j + other[N_PARENTS]
             while same and (i < i_end or j < j_end):
@@ -83,15 +83,15 @@ def _slot_of_neighbour(cache: Families, family: int, parent: int) -> int:
                     i, j = i + 1, j + 1
             if same:
                 break
-        slot = slot + 1 & len(cache.index) - 1
+        slot = slot + 1 & len(cache.slots) - 1
     return int(slot)
 
 
-@step
+@inline
 def follow(cache: Families, family: int, move: int) -> int:
     """The family that one of `family`'s moves leads to, or UNKNOWN."""
     if cache.move_family[move] == UNKNOWN:  # threads that race here write the same value
-        cache.move_family[move] = cache.index[_slot_of_neighbour(cache, family, cache.move_parent[move])]
+        cache.move_family[move] = cache.slots[_slot_of_neighbour(cache, family, cache.move_parent[move])]
     return int(cache.move_family[move])
 
 
@@ -122,13 +122,13 @@ def _enter(cache: Families, child: int, sample: int, n_parents: int, score: floa
     row = cache.table[family]
     row[CHILD], row[SAMPLE], row[PARENTS], row[N_PARENTS] = child, sample, start, n_parents
     row[ADDS], row[DROPS], cache.code[family], cache.score[family] = UNKNOWN, UNKNOWN, code, score
-    slot = _slot_of_neighbour(cache, family, np.int64(UNKNOWN))
-    if cache.index[slot] == UNKNOWN:
-        cache.index[slot] = family
+    slot = _slot_of_neighbour(cache, family, integer(UNKNOWN))
+    if cache.slots[slot] == UNKNOWN:
+        cache.slots[slot] = family
         cache.used[USED_FAMILIES] += 1
         cache.used[USED_PARENTS] += n_parents
         cache.used[MOST_PARENTS] = max(cache.used[MOST_PARENTS], n_parents)
-    return int(cache.index[slot])
+    return int(cache.slots[slot])
 
 
 @kernel
@@ -145,13 +145,13 @@ def enter_graph(cache: Families, parents: Ints, found: Ints) -> None:
 
 @kernel
 def rebuild_index(cache: Families) -> None:
-    for slot in range(len(cache.index)):
-        cache.index[slot] = UNKNOWN
+    for slot in range(len(cache.slots)):
+        cache.slots[slot] = UNKNOWN
     for family in range(cache.used[USED_FAMILIES]):
-        slot = cache.code[family] & len(cache.index) - 1
-        while cache.index[slot] != UNKNOWN:
-            slot = slot + 1 & len(cache.index) - 1
-        cache.index[slot] = family
+        slot = cache.code[family] & len(cache.slots) - 1
+        while cache.slots[slot] != UNKNOWN:
+            slot = slot + 1 & len(cache.slots) - 1
+        cache.slots[slot] = family
 
 
 @kernel
@@ -164,16 +164,16 @@ def make_requests(cache: Families, scope: Scope, misses: Ints, requests: Request
     for at in range(1, 1 + 3 * misses[0], 3):
         if n + requests.parents.shape[1] > len(targets):
             break
-        family, move, wanted = np.int64(misses[at]), np.int64(misses[at + 1]), misses[at + 2]
+        family, move, wanted = integer(misses[at]), integer(misses[at + 1]), misses[at + 2]
         if move != UNKNOWN:
             if follow(cache, family, move) == UNKNOWN:
                 row, toggled = cache.table[family], cache.move_parent[move]
                 new = cache.parents[cache.used[USED_PARENTS] :]
-                size = _copy_parents(cache, family, np.int64(toggled), new)
+                size = _copy_parents(cache, family, integer(toggled), new)
                 if size == row[N_PARENTS]:
                     new[size] = toggled
                     size += 1
-                _enter(cache, np.int64(row[CHILD]), np.int64(row[SAMPLE]), size, cache.move_score[move])
+                _enter(cache, integer(row[CHILD]), integer(row[SAMPLE]), size, cache.move_score[move])
             family = follow(cache, family, move)
         row = cache.table[family]
         if row[wanted] != UNKNOWN:
@@ -184,9 +184,9 @@ def make_requests(cache: Families, scope: Scope, misses: Ints, requests: Request
             continue
         row[wanted] = ASKED if wanted == ADDS else cache.used[USED_MOVES]
         for i in range(row[N_PARENTS] if wanted == DROPS else 1):
-            dropped, targets[n] = np.int64(UNKNOWN), family
+            dropped, targets[n] = integer(UNKNOWN), family
             if wanted == DROPS:
-                dropped, move, fixed = np.int64(cache.parents[row[PARENTS] + i]), cache.used[USED_MOVES], False
+                dropped, move, fixed = integer(cache.parents[row[PARENTS] + i]), cache.used[USED_MOVES], False
                 for parent in scope.required[row[CHILD]]:
                     fixed |= parent == dropped
                 if fixed:
@@ -200,7 +200,7 @@ def make_requests(cache: Families, scope: Scope, misses: Ints, requests: Request
             for place in range(_copy_parents(cache, family, dropped, requests.parents[n]), requests.parents.shape[1]):
                 requests.parents[n, place] = -1
             requests.child[n], requests.sample[n], requests.first[n] = row[CHILD], row[SAMPLE], scope.first[row[CHILD]]
-            requests.start[n + 1] = requests.start[n] + 1 + (scope.count[row[CHILD]] if wanted == ADDS and room else 0)
+            requests.start[n + 1] = requests.start[n] + 1 + (scope.size[row[CHILD]] if wanted == ADDS and room else 0)
             n += 1
         row[wanted + 1] = cache.used[USED_MOVES]
     misses[0] = 0

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastk2_kernels.contract import Ints
-from fastk2_kernels.jit import kernel, step
+from fastk2_kernels.jit import integer, kernel, step
 from fastk2_kernels.search.families import ADDS, DROPS, UNKNOWN, Families, follow, miss
 
 Marks = NDArray[np.uint8]
@@ -12,7 +12,15 @@ Marks = NDArray[np.uint8]
 
 @step
 def grow(
-    cache: Families, tie: float, family: int, rank: Ints, cut: int, priority: Ints, marks: Marks, mark: int, misses: Ints
+    cache: Families,
+    tie: float,
+    family: int,
+    rank: Ints,
+    cut: int,
+    priority: Ints,
+    marks: Marks,
+    mark: int,
+    misses: Ints,
 ) -> int:
     """Add the best parent of `rank` below `cut` while one gains. Among equals, the lowest `priority` wins.
 
@@ -33,12 +41,12 @@ def grow(
                     best = move
         if best == UNKNOWN:
             return family
-        larger = np.int64(cache.move_family[np.uint64(best)])
-        if larger == UNKNOWN and (larger := follow(cache, family, best)) == UNKNOWN:  # type: ignore[assignment]
-            miss(misses, family, best, np.int64(ADDS))
+        larger = follow(cache, family, integer(best))
+        if larger == UNKNOWN:
+            miss(misses, family, best, integer(ADDS))
             return ~family
-        family = larger  # type: ignore[assignment]
-    miss(misses, family, np.int64(UNKNOWN), np.int64(ADDS))
+        family = larger
+    miss(misses, family, integer(UNKNOWN), integer(ADDS))
     return ~family
 
 
@@ -54,10 +62,10 @@ def shrink(cache: Families, tie: float, family: int, misses: Ints) -> int:
             return family
         smaller = follow(cache, family, best)
         if smaller == UNKNOWN:
-            miss(misses, family, best, np.int64(DROPS))
+            miss(misses, family, best, integer(DROPS))
             return ~family
         family = smaller
-    miss(misses, family, np.int64(UNKNOWN), np.int64(DROPS))
+    miss(misses, family, integer(UNKNOWN), integer(DROPS))
     return ~family
 
 
@@ -73,7 +81,7 @@ def advance_runs(cache: Families, tie: float, ranks: Ints, reached: Ints, marks:
         rank = ranks[run]
         for child in range(len(rank)):
             if reached[run, child] < 0:
-                family, cut = np.int64(~reached[run, child]), np.int64(rank[child])
-                reached[run, child] = grow(cache, tie, family, rank, cut, rank, marks, np.int64(0), misses)
+                family, cut = integer(~reached[run, child]), integer(rank[child])
+                reached[run, child] = grow(cache, tie, family, rank, cut, rank, marks, integer(0), misses)
                 waiting += reached[run, child] < 0
     return waiting

@@ -58,7 +58,9 @@ class Score:
 
     def __str__(self) -> str:
         """The score as the command line spells it."""
-        changed = [(f.name, getattr(self, f.name)) for f in dataclasses.fields(self) if getattr(self, f.name) != f.default]
+        changed = [
+            (f.name, getattr(self, f.name)) for f in dataclasses.fields(self) if getattr(self, f.name) != f.default
+        ]
         settings = ",".join(f"{name}={value}" for name, value in changed if isinstance(value, Real))
         return f"{self.name}:{settings}" if settings else self.name
 
@@ -209,7 +211,9 @@ def as_score(given: object) -> Score:
     if isinstance(given, Score):
         return given
     if not isinstance(given, str):
-        raise InputError(f"score must be a name such as 'bic', or an object such as scores.BDeu(ess=10), not {given!r}.")
+        raise InputError(
+            f"score must be a name such as 'bic', or an object such as scores.BDeu(ess=10), not {given!r}."
+        )
     name, _, settings = given.partition(":")
     if (kind := BY_NAME.get(name.strip().lower())) is None:
         raise unknown("score", name, BY_NAME)
