@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import fastk2
 from fastk2.errors import InputError
 
-COMMANDS = ("learn", "score", "compare", "sample", "info")
+COMMANDS = ("learn", "score", "compare", "validate", "sample", "draw", "jkl", "experiment", "speed", "info")
 
 BAD_INPUT = 2
 INTERRUPTED = 130

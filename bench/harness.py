@@ -1,0 +1,87 @@
+"""What the benchmarks share: data from the standard networks, timing in turns, and tables."""
+
+import importlib.util
+import math
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+
+import fastk2
+
+
+def installed(package):
+    return importlib.util.find_spec(package) is not None
+
+
+def network_path(name):
+    """A standard network from pgmpy's wheel, or any network file."""
+    if Path(name).is_file():
+        return Path(name)
+    if not installed("pgmpy"):
+        raise SystemExit("The standard networks come from pgmpy's wheel. Install it with: pip install '.[bench]'")
+    return Path(importlib.util.find_spec("pgmpy").origin).parent / "utils" / "example_models" / f"{name}.bif.gz"
+
+
+def sample(name, rows, seed=1):
+    """Rows × columns of uint8 codes, with the columns shuffled and no state unused, and the true `Dag` over 0, 1, …"""
+    network = fastk2.read_network(network_path(name))
+    drawn = network.sample(rows, seed)
+    shuffle = np.random.default_rng(seed).permutation(len(drawn.names))
+    number = {drawn.names[old]: new for new, old in enumerate(shuffle)}
+    truth = fastk2.Dag(range(len(number)), [(number[a], number[b]) for a, b in network.dag.edges])
+    return fastk2.Dataset(drawn.codes[shuffle].T).codes.T, truth
+
+
+def as_frame(codes):
+    """The codes as the peers want them: a pandas frame of categoricals, named v0, v1, …"""
+    import pandas as pd
+
+    labels = [[f"s{state}" for state in range(int(column.max()) + 1)] for column in codes.T]
+    return pd.DataFrame({f"v{i}": pd.Categorical.from_codes(codes[:, i], labels[i]) for i in range(len(labels))})
+
+
+def race(jobs, budget=2.0, turns=15):
+    """Run each of {name: function} in turns, until it has used `budget` seconds. Return {name: (best time, result)}.
+
+    A first run may compile, so there is always a second one unless the first took over ten budgets.
+    """
+    best, spent = dict.fromkeys(jobs, (math.inf, None)), dict.fromkeys(jobs, 0.0)
+    for turn in range(turns):
+        for name, job in jobs.items():
+            if spent[name] < (10 * budget if turn == 1 else budget):
+                start = time.perf_counter()
+                result = job()
+                seconds = time.perf_counter() - start
+                best[name] = min(best[name][0], seconds), result
+                spent[name] = seconds if turn < 2 else spent[name] + seconds
+    return best
+
+
+def header(*titles):
+    """Start a Markdown table."""
+    print()
+    row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+def row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def duration(seconds):
+    if seconds is None:
+        return "skipped"
+    scale, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms") if seconds < 1 else (1, "s")
+    return f"{float(f'{seconds * scale:.3g}'):g} {unit}"
+
+
+def times(ratio):
+    return "" if ratio is None else f"{ratio:.1f}×" if ratio < 100 else f"{ratio:,.0f}×"
+
+
+def mean_ratio(ratios):
+    """The geometric mean of those that were measured."""
+    measured = [ratio for ratio in ratios if ratio is not None]
+    return statistics.geometric_mean(measured) if measured else None

@@ -1,0 +1,9 @@
+"""experiment"""
+
+from argparse import ArgumentParser, Namespace
+
+
+def add_arguments(parser: ArgumentParser) -> None: ...
+
+
+def run(chosen: Namespace) -> None: ...
