@@ -1,7 +1,8 @@
 """How sure each edge is: learning again on resamples of the data."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from fastk2.data.dataset import as_dataset
 from fastk2.errors import unknown, whole_number
@@ -9,6 +10,7 @@ from fastk2.experiments.confidence import Confidence, Votes
 from fastk2.graph.edges import Edge
 from fastk2.graph.pattern import Pair, Pattern
 from fastk2.names import Name
+from fastk2.output import PathLike
 from fastk2.scores import DEFAULT
 from fastk2.scoring.cache import Cache
 from fastk2.scoring.requests import padded
@@ -31,13 +33,16 @@ def bootstrap(
     *,
     order: Iterable[Name] | None = None,
     min_strength: float | str = 0.5,
+    executor: Any = None,
+    checkpoint: PathLike | None = None,
     **options: Any,
 ) -> Confidence:
     """Run `learn` with the other keywords on `n` resamples, and count how often each edge comes back.
 
     `resample` is "replace" for as many rows as the data has, drawn with replacement, or "half" for half of them, drawn
     without. Replicate i depends only on `seed` and i. The result's own graph is `consensus(min_strength)`.
-    Friedman, Goldszmidt and Wyner (1999).
+    An `executor` shares the replicates out, and a `checkpoint` file keeps the finished ones for the next call, as
+    docs/experiments.md describes. Friedman, Goldszmidt and Wyner (1999).
 
     >>> import fastk2
     >>> bootstrap(fastk2.example_path(), n=20).strength("late", "stress")
@@ -53,13 +58,50 @@ def bootstrap(
     settings = {"n": total, "method": method or learner, "resample": resample, **own}
     score = "k2" if learner in ("k2", "restarts") else DEFAULT
     with Job("bootstrap", data, shared, settings, order=order, score=score, complete=learner == "k2") as job:
-        replicates = Replicates(job, learner, method, own, resample, total)
-        with job.clock.interruptible():
-            for chunk in job.clock.chunks(total, replicates.chunk_size, "replicates"):
-                votes += replicates.run(chunk)
+        plan = _Plan(learner, method, own, resample, total)
+        score_of: Callable[[list[list[int]]], float] = job.graph_score
+        if executor is None and checkpoint is None:
+            replicates = Replicates(job, *plan)
+            score_of = replicates.full_data_score
+            with job.clock.interruptible():
+                for chunk in job.clock.chunks(total, replicates.chunk_size, "replicates"):
+                    votes += replicates.run(chunk)
+        else:
+            from fastk2.search.chunks import run_in_chunks
+
+            run_in_chunks(job, plan, total, "replicates", votes.__iadd__, executor, checkpoint)
         parents = votes.consensus(job.rules, votes.threshold(min_strength))
         extras = {"votes": votes, "rules": job.rules, "order": job.order, "threshold": votes.threshold(min_strength)}
-        return job.result(Confidence, parents, replicates.full_data_score(parents), **extras)
+        return job.result(Confidence, parents, score_of(parents), **extras)
+
+
+class _Plan(NamedTuple):
+    """The replicates by number, and their form in a checkpoint. See `chunks.Plan`."""
+
+    learner: str
+    method: str | None
+    keywords: dict[str, Any]
+    resample: str
+    total: int
+
+    def start(self, job: Job) -> tuple[Callable[[range], Votes], int]:
+        replicates = Replicates(job, *self)
+        return replicates.run, replicates.chunk_size
+
+    def settings(self) -> dict[str, Any]:
+        return {"method": self.learner, "resample": self.resample, **self.keywords}
+
+    def finished(self, outcome: Votes) -> int:
+        return outcome.replicates
+
+    def stored(self, outcomes: list[Votes]) -> dict[str, Any]:
+        votes = Votes()
+        for outcome in outcomes:
+            votes += outcome
+        return {"replicates": votes.replicates, "halves": [[*edge, count] for edge, count in votes.halves.items()]}
+
+    def restored(self, record: dict[str, Any]) -> Votes:
+        return Votes(record["replicates"], Counter({(a, b): count for a, b, count in record["halves"]}))
 
 
 class Replicates:

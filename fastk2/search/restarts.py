@@ -1,7 +1,7 @@
 """K2 under many orders."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Unpack
 
@@ -9,7 +9,8 @@ import numpy as np
 
 from fastk2.errors import InputError, whole_number
 from fastk2.names import Name
-from fastk2.scores import Score, as_score
+from fastk2.output import PathLike
+from fastk2.scores import Score, as_score, tie_margin
 from fastk2.scoring.cache import Cache
 from fastk2.scoring.requests import expansions, padded
 from fastk2.search.job import Job, Options
@@ -71,41 +72,94 @@ def restarts(
     n: int | None = None,
     orders: Iterable[Iterable[Name]] | None = None,
     select: str | Score | None = None,
+    *,
+    executor: Any = None,
+    checkpoint: PathLike | None = None,
     **options: Unpack[Options],
 ) -> Restarts:
     """Run K2 under `n` random orders (100 by default), or under the given `orders`, and keep the best graph.
 
     The runs share one cache. The winner is the earliest of the best under `select`, which is `score` by default, and
-    the result's scores are under `select` too.
+    the result's scores are under `select` too. An `executor` shares the runs out, and a `checkpoint` file keeps the
+    finished ones for the next call, as docs/experiments.md describes.
 
     >>> restarts({"a": [0, 1] * 5, "b": [0, 1] * 5}, orders=[["b", "a"], ["a", "b"]]).order
     ['b', 'a']
     """
-    with Job("restarts", data, options, {"n": n, "orders": None, "select": None}, score="k2") as job:
+    keywords = dict.fromkeys(["n", "orders", "select", "executor", "checkpoint"])
+    with Job("restarts", data, options, keywords, score="k2") as job:
         given = None if orders is None else as_orders(job.data, orders)
         total = whole_number("n", (DEFAULT_RUNS if given is None else len(given)) if n is None else n, 1)
         if given is not None:
             if total != len(given):
                 raise InputError(f"n is {total}, but {len(given)} orders are given. Leave n out.")
             check_follows(job.data, job.rules, given)
-        runner = Runner(job, job.score if select is None else as_score(select), total)
-        scores, joined = [np.empty(0)], Counter[tuple[int, int]]()
-        best, order, parents = -np.inf, random_orders(job.data, job.rules, job.seed, range(1))[0], job.rules.start
-        with job.clock.interruptible():
-            for chunk in job.clock.chunks(total, max(_FAMILIES_A_CHUNK // len(order), 1), "runs"):
-                runs = runner.run(
-                    random_orders(job.data, job.rules, job.seed, chunk) if given is None else given[chunk]
-                )
-                for leader in runs.leaders:
-                    if leader[0] > best + runner.judge.tie:
-                        best, order, parents = leader
-                scores.append(runs.scores)
-                joined.update(runs.joined)
+        plan, tally = _Plan(job.score if select is None else as_score(select), total, given), _Tally(job)
+        if executor is None and checkpoint is None:
+            run, size = plan.start(job)
+            with job.clock.interruptible():
+                for chunk in job.clock.chunks(total, size, "runs"):
+                    tally.add(run(chunk))
+        else:
+            from fastk2.search.chunks import run_in_chunks
+
+            run_in_chunks(job, plan, total, "runs", tally.add, executor, checkpoint)
         job.settings = {"n": total, **({} if select is None else {"search_score": str(job.score)})}
-        job.score = runner.judge.score
-        score = best if best > -np.inf else runner.judge.graph_score(parents)
-        names = [job.data.names[variable] for variable in order.tolist()]
-        return job.result(Restarts, parents, score, order=names, scores=np.concatenate(scores), joined=joined)
+        job.score = plan.select
+        score, order, parents = tally.best or (job.graph_score(job.rules.start), plan.orders(job, range(1))[0], None)
+        names, scores = [job.data.names[variable] for variable in order.tolist()], np.concatenate(tally.scores)
+        return job.result(Restarts, parents or job.rules.start, score, order=names, scores=scores, joined=tally.joined)
+
+
+class _Tally:
+    """The runs so far, which must come in order."""
+
+    def __init__(self, job: Job) -> None:
+        self.scores, self.joined = [np.empty(0)], Counter[tuple[int, int]]()
+        self.best: tuple[float, Ints, Parents] | None = None
+        self._tie = tie_margin(max(job.data.n_rows, 1))
+
+    def add(self, runs: Runs) -> None:
+        for leader in runs.leaders:
+            if self.best is None or leader[0] > self.best[0] + self._tie:
+                self.best = leader
+        self.scores.append(runs.scores)
+        self.joined.update(runs.joined)
+
+
+class _Plan(NamedTuple):
+    """The runs by number, and their form in a checkpoint. See `chunks.Plan`."""
+
+    select: Score
+    total: int
+    given: Ints | None
+
+    def orders(self, job: Job, numbers: range) -> Ints:
+        return random_orders(job.data, job.rules, job.seed, numbers) if self.given is None else self.given[numbers]
+
+    def start(self, job: Job) -> tuple[Callable[[range], Runs], int]:
+        runner, size = Runner(job, self.select, self.total), max(_FAMILIES_A_CHUNK // len(job.data.names), 1)
+        return lambda numbers: runner.run(self.orders(job, numbers)), size
+
+    def settings(self) -> dict[str, Any]:
+        return {"select": self.select, "orders": self.given}
+
+    def finished(self, outcome: Runs) -> int:
+        return len(outcome.scores)
+
+    def stored(self, outcomes: list[Runs]) -> dict[str, Any]:
+        scores, joined, leaders = list[float](), Counter[tuple[int, int]](), list[Any]()
+        for runs in outcomes:
+            scores += runs.scores.tolist()
+            joined.update(runs.joined)
+            for score, order, parents in runs.leaders:
+                if not leaders or score > leaders[-1][0]:
+                    leaders.append([float(score), order.tolist(), parents])
+        return {"scores": scores, "joined": [[*edge, count] for edge, count in joined.items()], "leaders": leaders}
+
+    def restored(self, record: dict[str, Any]) -> Runs:
+        leaders = [(score, np.array(order, np.int32), parents) for score, order, parents in record["leaders"]]
+        return Runs(np.array(record["scores"]), Counter({(a, b): count for a, b, count in record["joined"]}), leaders)
 
 
 class Runner:
