@@ -172,8 +172,7 @@ class CrossValidated(Score):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if whole_number("folds", self.folds, 2) > 100:
-            raise InputError(f"folds must be at most 100, not {self.folds}.")
+        whole_number("folds", self.folds, 2, 100)
 
     prior = BDeu.prior
 

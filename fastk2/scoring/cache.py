@@ -24,6 +24,7 @@ from fastk2_kernels.search.families import (
 
 BUDGET = 256 << 20
 """Bytes in use beyond which the cache starts afresh at the search's next pause."""
+_FEWEST_FILLS = 20
 
 _MOST_SCORES = 1 << 21
 _MOST_ROW_VISITS = 1 << 31
@@ -46,6 +47,7 @@ class Cache:
         self._batch = max(min(_MOST_SCORES // n_variables, _MOST_ROW_VISITS // n_rows), 64)
         if not engine.takes_samples:
             self._batch = 256
+        self._budget, self._fills = BUDGET, _FEWEST_FILLS
         no_ints, no_floats = np.empty(0, np.int32), np.empty(0)
         table, codes, used = np.empty((0, COLUMNS), np.int32), np.empty(0, np.int64), np.zeros(4, np.int64)
         self.families = Families(table, no_floats, codes, no_ints, no_ints, no_ints, no_floats, no_ints, used)
@@ -53,11 +55,21 @@ class Cache:
     @property
     def full(self) -> bool:
         families, parents, moves, _ = self.families.used.tolist()
-        return bool(64 * families + 4 * parents + 16 * moves > BUDGET)
+        over = 64 * families + 4 * parents + 16 * moves > self._budget
+        if over and self._fills < _FEWEST_FILLS:  # the search's present families alone take that much
+            self._budget, over = 2 * self._budget, False
+        return bool(over)
 
     def clear(self) -> None:
-        self.families.used[:] = 0
+        self.families.used[:], self._fills = 0, 0
         rebuild_index(self.families)
+
+    def keep_only(self, *holders: Ints) -> None:
+        """Clear the cache, and renumber the families of some graphs. Each of `holders` is graphs × children."""
+        graphs = [(families, self.padded_parents(families)) for holder in holders for families in holder]
+        self.clear()
+        for families, parents in graphs:
+            families[:] = self.enter(parents)[0]
 
     def enter(self, parents: Ints, samples: int = 1) -> Ints:
         """The numbers, samples × children, of the families of a graph whose `parents` are padded with −1."""
@@ -71,6 +83,12 @@ class Cache:
         members, rows = self.families.parents, self.families.table[families, PARENTS : N_PARENTS + 1].tolist()
         return [members[start : start + size].tolist() for start, size in rows]
 
+    def padded_parents(self, families: Ints) -> Ints:
+        """The same as an array, filled up with −1."""
+        start, size = self.families.table[families, PARENTS : N_PARENTS + 1].T[:, :, None]
+        places = np.arange(size.max(), dtype=np.int32)
+        return np.where(places < size, self.families.parents.take(start + places, mode="clip"), -1)
+
     def edge_counts(self, families: Ints) -> Counter[tuple[int, int]]:
         """How many of the families have each (parent, child)."""
         uses = np.bincount(families.ravel())
@@ -82,8 +100,17 @@ class Cache:
         counts = np.bincount(edge, uses[met].repeat(size)).astype(np.int64)
         return Counter(dict(zip(zip((edges // n).tolist(), (edges % n).tolist()), counts.tolist())))  # noqa: B905
 
-    def fill(self, misses: Ints) -> None:
-        """Score one batch of the misses, and empty their list."""
+    def fill(self, misses: Ints, *others: Ints) -> None:
+        """Score one batch of the misses, and empty their lists."""
+        if others:
+            lists = [misses, *others]
+            misses = np.concatenate([misses[:1], *(own[1 : 1 + 3 * own[0]] for own in lists)])
+            misses[0] = len(misses) // 3
+            for own in lists:
+                own[0] = 0
+        if not misses[0]:
+            return
+        self._fills += 1
         count, width = int(misses[0]), int(self.families.used[MOST_PARENTS]) + 1
         room = min(count * width, self._batch) + width
         self._reserve(count, count * width, count * width)

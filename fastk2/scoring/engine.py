@@ -40,7 +40,8 @@ class Engine:
         divisor: int = 1,
     ) -> None:
         self.data, self.score, self.divisor = data, score, float(divisor)
-        self.families_scored = 0
+        self.counter = [0]
+        """`families_scored`, for those who must not keep the packed data alive."""
         self._tables = table_scorer(data, score, seed, divisor)
         codes = data.codes
         weights: Weights | None = None if data.weights is None else data.weights[None]
@@ -51,6 +52,10 @@ class Engine:
         self.tie = tie_margin(max(self.n_rows, 1))
         if weights is not None:
             self.backend.reweight(weights)
+
+    @property
+    def families_scored(self) -> int:
+        return self.counter[0]
 
     @property
     def takes_samples(self) -> bool:
@@ -66,14 +71,17 @@ class Engine:
 
     def scores(self, requests: Requests) -> Floats:
         """The answers to a batch, laid out as `Requests` describes."""
-        self.families_scored += int(requests.start[-1])
+        self.counter[0] += int(requests.start[-1])
         terms = self.terms(requests)
         if self._tables is not None:
             return self._tables.scores(self.backend, requests, terms)
         return self.backend.scores(requests, terms)
 
     def graph_score(self, parents: Sequence[Sequence[int]]) -> float:
-        return float(self.scores(expansions(list(enumerate(parents)))).sum())
+        return float(self.family_scores(parents).sum())
+
+    def family_scores(self, parents: Sequence[Sequence[int]]) -> Floats:
+        return self.scores(expansions(list(enumerate(parents))))
 
     def terms(self, requests: Requests) -> Terms:
         """The score's prior and penalty for each request, alone and with a candidate of each arity."""

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from types import TracebackType
 from typing import Any, Self, TypedDict, TypeVar
 
-from fastk2.data.dataset import as_dataset
-from fastk2.errors import InputError, unknown, whole_number
+from fastk2.data.dataset import Dataset, as_dataset
+from fastk2.errors import unknown, whole_number
 from fastk2.graph.dag import Dag, Graph
 from fastk2.graph.knowledge import Knowledge
 from fastk2.progress import Clock
@@ -56,8 +56,6 @@ class Job:
         self.clock: Clock = options.get("_clock") or Clock(options.get("time_limit"), options.get("progress"))
         self.score = as_score(score if options.get("score") is None else options["score"])
         self.seed = whole_number("seed", options.get("seed", 0))
-        if self.seed >= 2**63:
-            raise InputError(f"seed must be below 2**63, not {self.seed}.")
         self.threads = as_threads(options.get("threads"))
         self.data = as_dataset(data)
         if complete:
@@ -70,7 +68,7 @@ class Job:
         self.backend_used: str | None = None
         self.families_scored = 0
         """By inner searches. This job's own engines are added to it."""
-        self._engines: list[Engine] = []
+        self._counters: list[list[int]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -78,19 +76,21 @@ class Job:
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.clock.close()
 
-    def engine(self, work: float, score: Score | None = None) -> Engine:
-        """An engine for the job's score, or for another. `work` is about how many expansions a variable it will do."""
+    def engine(
+        self, work: float, score: Score | None = None, *, data: Dataset | None = None, divisor: int = 1
+    ) -> Engine:
+        """An engine for the job's score and data, or others. `work` is about how many expansions a variable it does."""
         engine = Engine(
-            self.data,
+            data or self.data,
             score or self.score,
             threads=self.threads,
             backend=self.backend,
             order=self.order,
             work=work,
             seed=self.seed,
-            divisor=self.options.get("_divisor", 1),
+            divisor=self.options.get("_divisor", divisor),
         )
-        self._engines.append(engine)
+        self._counters.append(engine.counter)
         self.backend_used = self.backend_used or engine.backend.name
         return engine
 
@@ -108,6 +108,10 @@ class Job:
 
     def graph_score(self, parents: Parents) -> float:
         """One graph's score on all the data."""
+        if self.data.incomplete:
+            from fastk2.search.structural_em import completed_score
+
+            return completed_score(self, parents)
         return self.engine(0).graph_score(parents)
 
     def result(self, kind: type[Kind], parents: Parents, score: float, **extras: Any) -> Kind:
@@ -129,7 +133,7 @@ class Job:
             options={key: value for key, value in {**settings, **self.settings}.items() if value is not None},
             backend=self.backend_used or "cpu",
             seconds=self.clock.seconds,
-            families_scored=self.families_scored + sum(engine.families_scored for engine in self._engines),
+            families_scored=self.families_scored + sum(count for (count,) in self._counters),
             cut_short=self.clock.cut_short,
             interrupted=self.clock.interrupted,
             **extras,

@@ -39,7 +39,7 @@ def choose(method: str | None, order: Any, options: dict[str, Any], incomplete: 
     if method in (None, "k2", "restarts") and "restarts" in options:
         method, options["n"] = "restarts", options.pop("restarts")
     if method is None:
-        method = "restarts" if order is None else "k2"
+        method = "order_search" if order is None else "k2"
         options["score"] = options.get("score") or DEFAULT
     if method == "k2" and order is None:
         method = "restarts"

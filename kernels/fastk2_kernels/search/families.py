@@ -30,7 +30,8 @@ USED_FAMILIES, USED_PARENTS, USED_MOVES, MOST_PARENTS = range(4)
 # Which additions are kept.
 BEST = 0  # the best and its equals, for a search that may take any candidate
 GAINS = 1  # all that improve the family, best first
-ALL = 2
+NEAR = 2  # those, and at least the NEAREST best of all, for a search that also moves downhill
+NEAREST = 32
 
 
 class Families(NamedTuple):
@@ -217,6 +218,23 @@ def _copy_parents(cache: Families, family: int, without: int, target: Ints) -> i
     return n
 
 
+@step
+def _below_the_nearest(answers: Floats, top: Floats) -> float:
+    """The NEAREST-th highest answer. `top` is scratch."""
+    if len(answers) <= NEAREST:
+        return -np.inf
+    for place in range(NEAREST):
+        top[place] = -np.inf
+    for answer in answers:
+        if answer > top[NEAREST - 1]:
+            place = NEAREST - 1
+            while place and top[place - 1] < answer:
+                top[place] = top[place - 1]
+                place -= 1
+            top[place] = answer
+    return float(top[NEAREST - 1])
+
+
 @kernel
 def file_scores(cache: Families, scope: Scope, requests: Requests, targets: Longs, scores: Floats) -> None:
     """File the answers to `make_requests`."""
@@ -228,7 +246,9 @@ def file_scores(cache: Families, scope: Scope, requests: Requests, targets: Long
             continue
         answers = scores[requests.start[request] + 1 : requests.start[request + 1]]
         candidates = requests.pool[requests.first[request] :]
-        bar = -np.inf if scope.keep == ALL else own + scope.tie
+        bar = own + scope.tie
+        if scope.keep == NEAR:
+            bar = min(bar, _below_the_nearest(answers, move_score[cache.used[USED_MOVES] :]) - scope.tie)
         if scope.keep == BEST:
             for answer in answers:
                 bar = max(bar, answer - 2 * scope.tie)
@@ -238,7 +258,7 @@ def file_scores(cache: Families, scope: Scope, requests: Requests, targets: Long
             end += answers[i] > bar
         for move in range(first, end):
             cache.move_family[move] = UNKNOWN
-        gap = (end - first) // 3 + 1 if scope.keep != ALL else 0
+        gap = (end - first) // 3 + 1
         while gap:  # Shell's sort, best first
             for move in range(first + gap, end):
                 parent, score, place = move_parent[move], move_score[move], np.uint64(move)
