@@ -13,7 +13,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -34,17 +34,21 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True)
 class Score:
-    """What all scores share. `edge_penalty` is taken off for each edge: a prior ∝ exp(−edge_penalty · edges)."""
+    """What all scores share. `edge_penalty` is taken off for each edge: a prior ∝ exp(−edge_penalty · edges).
+
+    "auto" stands for ln(number of variables), which keeps chance edges as rare in a wide table as in a narrow one.
+    """
 
     name: ClassVar[str]
     uses_shape: ClassVar[bool] = True
     """Whether `prior` or `penalty` differs between families."""
 
-    edge_penalty: float = field(default=0.0, kw_only=True)
+    edge_penalty: float | Literal["auto"] = field(default=0.0, kw_only=True)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.edge_penalty, Real) or not 0 <= self.edge_penalty < math.inf:
-            raise InputError(f"edge_penalty must be a number of at least 0, not {self.edge_penalty!r}.")
+        given = self.edge_penalty
+        if given != "auto" and not (isinstance(given, Real) and 0 <= given < math.inf):
+            raise InputError(f"edge_penalty must be 'auto' or a number of at least 0, not {given!r}.")
         for parameter in "alpha", "ess":
             if not 1e-12 <= positive_number(parameter, getattr(self, parameter, 1)) <= 1e12:
                 raise InputError(f"{parameter} must lie between 1e-12 and 1e12, not {getattr(self, parameter)}.")
@@ -56,12 +60,15 @@ class Score:
     def penalty(self, shape: Shape) -> Any:
         return 0.0
 
+    def cost_of_an_edge(self, n_variables: int) -> float:
+        return math.log(n_variables) if self.edge_penalty == "auto" else float(self.edge_penalty)
+
     def __str__(self) -> str:
         """The score as the command line spells it."""
         changed = [
             (f.name, getattr(self, f.name)) for f in dataclasses.fields(self) if getattr(self, f.name) != f.default
         ]
-        settings = ",".join(f"{name}={value}" for name, value in changed if isinstance(value, Real))
+        settings = ",".join(f"{name}={value}" for name, value in changed if isinstance(value, Real | str))
         return f"{self.name}:{settings}" if settings else self.name
 
 
@@ -202,7 +209,8 @@ BY_NAME: dict[str, type[Score]] = {
     kind.name: kind for kind in (K2, BDeu, BDs, LogLikelihood, AIC, BIC, MDL, QNML, Holdout, CrossValidated)
 }
 
-DEFAULT = "bic"
+DEFAULT = "qnml:edge_penalty=auto"
+"""Chosen by how well it recovers known networks: see docs/benchmarks.md."""
 
 
 def as_score(given: object) -> Score:
@@ -222,7 +230,7 @@ def as_score(given: object) -> Score:
         if key not in (known := [parameter.name for parameter in dataclasses.fields(kind)]):
             raise unknown(f"parameter of {kind.name}", key, known)
         try:
-            parameters[key] = ast.literal_eval(value)
+            parameters[key] = value if value == "auto" else ast.literal_eval(value)
         except (ValueError, SyntaxError):
             raise InputError(f"{key} must be a number, as in {kind.name}:{key}=2, not {value!r}.") from None
     return kind(**parameters)
