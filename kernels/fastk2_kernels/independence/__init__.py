@@ -1,0 +1,1 @@
+"""Kernels that list independence tests and weigh their answers."""
