@@ -1,12 +1,13 @@
 """The flags that choose and steer a learner."""
 
 import ast
+import contextlib
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 import fastk2
 from fastk2.cli import flags, lists
-from fastk2.errors import InputError
+from fastk2.errors import InputError, optional_import
 from fastk2.methods import METHODS
 
 if TYPE_CHECKING:
@@ -32,6 +33,24 @@ def add_search(parser: ArgumentParser) -> None:
     add("--allowed", metavar="EDGES", help="the only edges that may appear, besides the required ones")
     add("--tiers", metavar="LISTS", help="'a,b;c,d', or a file with one tier a line: no edge runs to an earlier tier")
     flags.add_engine(parser)
+
+
+def add_scheduler(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="share the runs among the workers of this Dask scheduler: tcp://HOST:PORT",
+    )
+
+
+def executor_of(chosen: Namespace) -> contextlib.AbstractContextManager[Any]:
+    """A client of `--scheduler`, or None."""
+    if chosen.scheduler is None:
+        return contextlib.nullcontext()
+    optional_import("distributed", "--scheduler")
+    from fastk2.running.cluster import connect
+
+    return connect(chosen.scheduler)
 
 
 def search_options(chosen: Namespace, data: "Dataset") -> dict[str, Any]:

@@ -54,10 +54,10 @@ def delivering(client: Any, job: str, parcel: bytes) -> Iterator[int]:
         yield len(starts)
 
 
-def connect(address: str) -> Any:
+def connect(address: str) -> contextlib.AbstractContextManager[Any]:
     """A client of the scheduler at `address`."""
     try:
-        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address}: {error}. Give the address that `dask scheduler` prints."

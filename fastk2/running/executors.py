@@ -98,7 +98,7 @@ class _Pool(Crew):
                 future.cancel()
 
 
-def _refuse_killer(task: object, error: BaseException) -> None:
+def _refuse_killer(task: object, error: BaseException | None) -> None:
     raise InputError(f"Workers keep dying during one task. Give them more memory. {_RESUME}") from error
 
 
