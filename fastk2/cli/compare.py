@@ -15,11 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(chosen: Namespace) -> None:
-    from fastk2.graph.files import renamed
-    from fastk2.names import name_finder
+    from fastk2.graph.files import read_pair
 
-    truth = fastk2.read_graph(chosen.truth)
-    comparison = fastk2.compare(renamed(fastk2.read_graph(chosen.learned), name_finder(truth.nodes)), truth)
+    comparison = fastk2.compare(*read_pair(chosen.learned, chosen.truth))
     if chosen.json:
         print_json(dataclasses.asdict(comparison))
     else:

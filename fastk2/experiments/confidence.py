@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 from fastk2.data.dataset import Dataset
 from fastk2.errors import InputError, whole_number
+from fastk2.graph.consensus import Consensus, EdgeStrength, Orientation
 from fastk2.graph.dag import Dag
 from fastk2.graph.pattern import Pair, Pattern
 from fastk2.names import Name
@@ -94,18 +95,6 @@ class Votes:
         ]
 
 
-class EdgeStrength(NamedTuple):
-    """One row of `Confidence.table`."""
-
-    parent: Name
-    child: Name
-    strength: float
-    direction: float
-    """The share of the joining replicates that point from `parent` to `child`."""
-    orientation: Literal["assumed", "decided", "open"]
-    """Whether the order or the knowledge forced the direction, the data chose it, or neither did."""
-
-
 @dataclass(frozen=True, repr=False, eq=False)
 class Confidence(Result):
     """How often each edge came back. `dag` is the consensus at `threshold`, and `score` is on all the data."""
@@ -114,6 +103,9 @@ class Confidence(Result):
     rules: Rules
     order: Ints | None
     threshold: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dag", self._with_strengths(self.dag))
 
     @property
     def n(self) -> int:
@@ -141,13 +133,17 @@ class Confidence(Result):
     def edge(self, parent: Name, child: Name) -> EdgeStrength:
         """All that is known of one edge."""
         direction = self.direction(parent, child)
-        decided: Literal["decided", "open"] = "decided" if max(direction, 1 - direction) >= DECIDED else "open"
-        orientation: Literal["assumed", "decided", "open"] = "assumed" if self.assumed(parent, child) else decided
+        decided: Orientation = "decided" if max(direction, 1 - direction) >= DECIDED else "open"
+        orientation: Orientation = "assumed" if self.assumed(parent, child) else decided
         return EdgeStrength(parent, child, self.strength(parent, child), direction, orientation)
 
-    def consensus(self, threshold: float | Literal["auto"] = 0.5) -> Dag:
-        """The edges that are at least this strong. In a cycle the weakest gives way."""
-        return Dag.from_positions(self.data.names, self.votes.consensus(self.rules, self.votes.threshold(threshold)))
+    def consensus(self, threshold: float | Literal["auto"] = 0.5) -> Consensus:
+        """The edges that are at least this strong, as a `Dag` with its strengths. In a cycle the weakest gives way."""
+        parents = self.votes.consensus(self.rules, self.votes.threshold(threshold))
+        return self._with_strengths(Dag.from_positions(self.data.names, parents))
+
+    def _with_strengths(self, dag: Dag) -> Consensus:
+        return Consensus(dag.nodes, [self.edge(*edge) for edge in dag.edges])
 
     def resample(self, replicate: int) -> Dataset:
         """The rows that one replicate learned from."""
@@ -155,15 +151,6 @@ class Confidence(Result):
 
     def extras(self) -> dict[str, Any]:
         return {"replicates": self.n, "threshold": self.threshold, "strengths": [row._asdict() for row in self.table()]}
-
-    def edge_lines(self) -> list[str]:
-        rows = sorted((self.edge(*edge) for edge in self.dag.edges), key=lambda row: -row.strength)
-        lines = [
-            f"{row.strength:8.2f}  {row.direction:9.2f}  {row.orientation:11}  "
-            f"{row.parent} {'—' if row.orientation == 'open' else '→'} {row.child}"
-            for row in rows
-        ]
-        return ["strength  direction  orientation  edge", *lines] if lines else []
 
     def details(self) -> list[str]:
         rows, method = [self.edge(*edge) for edge in self.dag.edges], self.options["method"]

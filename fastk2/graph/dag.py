@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from fastk2.errors import InputError, optional_import
+from fastk2.graph.display import Drawable
 from fastk2.graph.edges import Edge, as_edges, as_nodes, parent_lists, parents_first
 from fastk2.graph.knowledge import Knowledge, as_knowledge
 from fastk2.graph.pattern import Pattern
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from fastk2.network.network import Network
 
 
-class Dag:
+class Dag(Drawable):
     """A directed acyclic graph. It never changes, and equals any other with the same nodes and edges.
 
     >>> dag = Dag(["rain", "sprinkler", "wet"], [("rain", "wet"), ("sprinkler", "wet")])
@@ -127,8 +128,18 @@ class Dag:
 
         return fit(self, data, method, prior, seed)
 
+    def edge_attributes(self) -> dict[Edge, dict[str, Any]]:
+        """What files say of each edge besides its ends. A bootstrap's consensus has something to say."""
+        return {edge: {} for edge in self.edges}
+
+    def edge_lines(self) -> list[str]:
+        """The graph as text: one line for each variable that has parents."""
+        families = [(str(name), self.parents(name)) for name in self.topological_order()]
+        width = max((len(name) for name, parents in families if parents), default=0)
+        return [f"{name:>{width}} ← {', '.join(map(str, parents))}" for name, parents in families if parents]
+
     def save(self, path: PathLike) -> None:
-        """Write the graph. The extension picks the format: .dot, .gv, .graphml, .csv or .txt (bnlearn's string)."""
+        """Write .dot, .gv, .graphml, .csv, .txt (bnlearn's string) or .json, or a picture: .svg, .png or .pdf."""
         from fastk2.graph.files import write_graph
 
         write_graph(self, path)
@@ -137,7 +148,7 @@ class Dag:
         """The graph as a `networkx.DiGraph`."""
         graph = optional_import("networkx", "to_networkx").DiGraph()
         graph.add_nodes_from(self._names)
-        graph.add_edges_from(self.edges)
+        graph.add_edges_from((*edge, attributes) for edge, attributes in self.edge_attributes().items())
         return graph
 
     @classmethod

@@ -16,7 +16,7 @@ Writer = Callable[[Dag, Path], object]
 
 
 def read_graph(path: PathLike, nodes: Sequence[Name] | None = None) -> Dag:
-    """Read a graph from DOT, GraphML, a CSV list of edges, a bnlearn model string (.txt) or any network file.
+    """Read a graph from DOT, GraphML, a CSV list of edges, a bnlearn model string (.txt) or a network or result.
 
     With `nodes`, such as a dataset's names, the graph has exactly these variables, and the text 3 in the file stands
     for whichever of 3 and "3" is among them. Without, it is the integer, except in a network file.
@@ -25,6 +25,12 @@ def read_graph(path: PathLike, nodes: Sequence[Name] | None = None) -> Dag:
     with naming_file(path):
         dag = reader(Path(path))
         return dag if nodes is None else as_dag(renamed(dag, name_finder(nodes)), nodes)
+
+
+def read_pair(learned: PathLike, truth: PathLike) -> tuple[Dag, Dag]:
+    """Two graphs to compare, with the names of the first spelled as in the second."""
+    second = read_graph(truth)
+    return renamed(read_graph(learned), name_finder(second.nodes)), second
 
 
 def read_edges(path: Path) -> list[Edge]:
@@ -64,6 +70,24 @@ def _read_network_graph(path: Path) -> Dag:
     return choose_format(path, FORMATS, "read a network from").parse(read_text(path)).dag
 
 
+def _read_json(path: Path) -> Dag:
+    from fastk2.report.stored import parse_graph
+
+    return parse_graph(read_text(path))
+
+
+def _to_json(dag: Dag) -> str:
+    from fastk2.report.stored import json_lines
+
+    return "".join(json_lines(dag))
+
+
+def _write_picture(dag: Dag, path: Path) -> None:
+    from fastk2.report.pictures import draw
+
+    draw(dag, path)
+
+
 # A new format is one entry here. One that lives in a higher layer imports it inside its function, as networks do.
 READERS: dict[str, Reader] = {
     ".dot": _text_reader(formats.parse_dot),
@@ -72,6 +96,7 @@ READERS: dict[str, Reader] = {
     ".csv": _text_reader(formats.parse_edge_list),
     ".txt": _text_reader(formats.parse_model_string),
     **dict.fromkeys([".bif", ".bif.gz", ".xmlbif", ".bifxml", ".net", ".xdsl"], _read_network_graph),
+    ".json": _read_json,
 }
 WRITERS: dict[str, Writer] = {
     ".dot": _text_writer(formats.to_dot),
@@ -79,4 +104,6 @@ WRITERS: dict[str, Writer] = {
     ".graphml": _text_writer(formats.to_graphml),
     ".csv": _text_writer(formats.to_edge_list),
     ".txt": _text_writer(formats.to_model_string),
+    ".json": _text_writer(_to_json),
+    **dict.fromkeys([".svg", ".png", ".pdf"], _write_picture),
 }

@@ -17,10 +17,6 @@ _HEADERS = [("parent", "child"), ("from", "to"), ("source", "target")]
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
-def _in_text(dag: Dag) -> tuple[list[str], list[tuple[str, str]]]:
-    return as_texts(dag.nodes), [(str(parent), str(child)) for parent, child in dag.edges]
-
-
 def dot_id(text: str) -> str:
     """A quoted DOT identifier. Graphviz keeps those that start with % for itself."""
     escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
@@ -32,11 +28,21 @@ def dot_label(text: str) -> str:
     return dot_id(text.replace("&", "&amp;"))
 
 
+def pen_width(strength: float) -> float:
+    """An edge's width in points. Most strengths that are drawn lie above ½, and the square keeps those apart."""
+    return round(0.5 + 2.5 * strength**2, 2)
+
+
 def to_dot(dag: Dag) -> str:
     """The graph in Graphviz's language."""
-    nodes, edges = _in_text(dag)
-    lines = [f"{dot_id(node)} [label={dot_label(node)}]" for node in nodes]
-    lines += [f"{dot_id(parent)} -> {dot_id(child)}" for parent, child in edges]
+    lines = [f"{dot_id(node)} [label={dot_label(node)}]" for node in as_texts(dag.nodes)]
+    for (parent, child), attributes in dag.edge_attributes().items():
+        if attributes.get("orientation") == "open":
+            attributes["arrowhead"] = "none"
+        if "strength" in attributes:
+            attributes["penwidth"] = pen_width(attributes["strength"])
+        listed = ", ".join(f'{key}="{value}"' for key, value in attributes.items())
+        lines.append(f"{dot_id(str(parent))} -> {dot_id(str(child))}" + (f" [{listed}]" if listed else ""))
     return "digraph {\n" + "".join(f"  {line};\n" for line in lines) + "}\n"
 
 
@@ -90,12 +96,15 @@ def spreadsheet_text(text: str) -> str:
 
 def to_edge_list(dag: Dag) -> str:
     """One row an edge, under the header parent,child. An isolated variable has a row with no child."""
-    nodes, edges = _in_text(dag)
-    if "" in nodes:
+    if "" in as_texts(dag.nodes):
         raise InputError("An edge list cannot hold a variable whose name is empty. Rename it, or use .dot.")
-    rows = [("parent", "child"), *edges, *((str(name), "") for name in dag.isolated)]
+    edges = dag.edge_attributes()
+    further = list(next(iter(edges.values()), ()))
+    rows = [("parent", "child", *further), *((*edge, *attributes.values()) for edge, attributes in edges.items())]
+    rows += [(name, "", *[""] * len(further)) for name in dag.isolated]
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(map(spreadsheet_text, row) for row in rows)
+    cells = ([spreadsheet_text(str(cell)) for cell in row] for row in rows)
+    csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL).writerows(cells)
     return text.getvalue()
 
 

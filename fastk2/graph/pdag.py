@@ -6,16 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastk2.errors import InputError
+from fastk2.graph.display import Drawable
 from fastk2.graph.edges import Edge, arrow, as_edges, as_nodes, parent_lists
 from fastk2.graph.knowledge import Knowledge, as_knowledge
 from fastk2.graph.pattern import Pattern
 from fastk2.names import Name, Positions
+from fastk2.output import PathLike
 
 if TYPE_CHECKING:
     from fastk2.graph.dag import Dag
 
 
-class Pdag:
+class Pdag(Drawable):
     """A graph with directed and undirected edges and no directed cycle, such as an equivalence class of DAGs."""
 
     def __init__(self, nodes: Iterable[Name], edges: Iterable[Edge] = (), undirected: Iterable[Edge] = ()) -> None:
@@ -69,6 +71,12 @@ class Pdag:
         if parents is None:
             raise _no_extension("every way to direct the undirected edges makes a cycle or a new collider")
         return Dag.from_positions(self._names, parents)
+
+    def save(self, path: PathLike) -> None:
+        """Write a picture: .svg, .png or .pdf. Graph files hold DAGs, so save `to_dag()` for those."""
+        from fastk2.report.pictures import draw
+
+        draw(self, path)
 
     def _impose(self, knowledge: Knowledge, pattern: Pattern) -> None:
         """Direct the edges of `pattern` that the knowledge allows only one way."""

@@ -44,7 +44,7 @@ def log_likelihood(network: Network, data: Any, threads: int) -> float:
         rows = np.flatnonzero(np.isnan(logs))
         codes = data.codes.take(rows, axis=1)
         no_draws = np.empty((len(codes), 0, len(rows)), codes.dtype)
-        logs[rows] = infer(network.layout, codes, no_draws, key=np.uint64(0), room=room, threads=threads)
+        logs[rows] = infer(network.layout, codes, no_draws, key=0, room=room, threads=threads)
     if np.isnan(logs).any():
         raise InputError(
             f"Row {np.isnan(logs).argmax() + 1} misses too many closely linked cells to sum them out exactly. "

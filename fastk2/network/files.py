@@ -11,6 +11,8 @@ from fastk2.network.bif import bif_lines, parse_bif
 from fastk2.network.network import Network
 from fastk2.network.other_formats import net_lines, parse, xml_lines
 from fastk2.output import PathLike, replacing
+from fastk2.report.pictures import PICTURES
+from fastk2.report.stored import json_lines, parse_network
 
 
 class Format(NamedTuple):
@@ -27,11 +29,12 @@ FORMATS = {
     ".bifxml": Format(partial(parse, "BIFXML"), partial(xml_lines, "BIFXML")),
     ".net": Format(partial(parse, "NET"), net_lines),
     ".xdsl": Format(partial(parse, "XDSL"), partial(xml_lines, "XDSL")),
+    ".json": Format(parse_network, json_lines),
 }
 
 
 def read_network(path: PathLike) -> Network:
-    """Read a network from BIF (.bif, .bif.gz), or through pyAgrum from XMLBIF (.xmlbif, .bifxml), .net or .xdsl."""
+    """Read a network from .bif, .bif.gz or fastk2's .json, or through pyAgrum from .xmlbif, .bifxml, .net or .xdsl."""
     chosen = choose_format(path, FORMATS, "read a network from")
     with naming_file(path):
         return chosen.parse(read_text(Path(path)))
@@ -39,7 +42,10 @@ def read_network(path: PathLike) -> Network:
 
 def write_network(network: Network, path: PathLike) -> None:
     """See `Network.save`."""
-    chosen = choose_format(path, FORMATS, "write a network to")
+    chosen = choose_format(path, {**FORMATS, **dict.fromkeys(PICTURES)}, "write a network to")
+    if chosen is None:
+        network.dag.save(path)
+        return
     opener = gzip.open if Path(path).suffix.lower() == ".gz" else open
     with replacing(path) as draft, opener(draft, "wt", encoding="utf-8") as file:
         file.writelines(chosen.lines(network))

@@ -10,18 +10,19 @@ from fastk2.data.column import Cuts, Label
 from fastk2.data.dataset import Dataset
 from fastk2.errors import InputError, listed, whole_number
 from fastk2.graph.dag import Dag, Graph, as_dag
+from fastk2.graph.display import Drawable
 from fastk2.graph.edges import items_of, parents_first
 from fastk2.names import Name
 from fastk2.network.tables import as_table, check_states, find_state
 from fastk2.output import PathLike
+from fastk2.scoring.engine import as_threads
 from fastk2_kernels.contract import Floats
-from fastk2_kernels.threads import available_cores
 
 if TYPE_CHECKING:
     from fastk2_kernels.networks.layout import Layout
 
 
-class Network:
+class Network(Drawable):
     """A discrete Bayesian network. Most come from `Dag.fit` or `read_network`.
 
     `states` maps each variable to its labels, and `tables` to its probabilities: one axis for each of
@@ -108,7 +109,7 @@ class Network:
         """Draw n rows. With the same seed, a smaller sample is the start of a larger one."""
         from fastk2_kernels.networks.sampling import sample
 
-        n, key, threads = whole_number("n", n, 1), random_key(seed), thread_count(threads)
+        n, key, threads = whole_number("n", n, 1), random_key(seed), as_threads(threads)
         try:
             codes = np.empty((len(self.states), n), np.uint8 if self.layout.arity.max() < 256 else np.uint16)
         except (MemoryError, ValueError):
@@ -120,7 +121,7 @@ class Network:
         """The log-probability of the rows, added up, with missing cells summed out exactly."""
         from fastk2.network.evidence import log_likelihood
 
-        return log_likelihood(self, data, thread_count(threads))
+        return log_likelihood(self, data, as_threads(threads))
 
     def impute(self, data: Any, method: str = "likeliest", *, seed: int = 0, threads: int | None = None) -> Dataset:
         """The network's columns of `data`, with each row's missing cells filled in given its other cells.
@@ -129,10 +130,10 @@ class Network:
         """
         from fastk2.network.evidence import impute
 
-        return impute(self, data, method, seed, thread_count(threads))
+        return impute(self, data, method, seed, as_threads(threads))
 
     def save(self, path: PathLike) -> None:
-        """Write the network as .bif or .bif.gz, or through pyAgrum as .xmlbif, .bifxml, .net or .xdsl."""
+        """Write .bif, .bif.gz, .net or .json, through pyAgrum .xmlbif, .bifxml or .xdsl, or a picture of the graph."""
         from fastk2.network.files import write_network
 
         write_network(self, path)
@@ -170,11 +171,6 @@ class Network:
         return f"<Network: {len(self.states)} variables, {len(self.dag.edges)} edges, {self.n_parameters:,} parameters>"
 
 
-def random_key(seed: int) -> np.uint64:
-    """The key of a kernel's random numbers."""
-    return np.uint64(np.random.SeedSequence(whole_number("seed", seed)).generate_state(1, np.uint64)[0])
-
-
-def thread_count(threads: int | None) -> int:
-    """The user's `threads` argument, where None means every core."""
-    return available_cores() if threads is None else whole_number("threads", threads, 1)
+def random_key(seed: int) -> int:
+    """The key of a kernel's random numbers: 62 scrambled bits, which leave room to add a row's number."""
+    return int(np.random.SeedSequence(whole_number("seed", seed)).generate_state(1, np.uint64)[0]) >> 2

@@ -1,19 +1,49 @@
 """What a learner returns."""
 
-from collections.abc import Mapping
+import html
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from fastk2.data.dataset import Dataset
 from fastk2.errors import listed
 from fastk2.graph.dag import Dag
+from fastk2.graph.display import Drawable
 from fastk2.names import Name
 from fastk2.output import PathLike
 from fastk2.scores import Score
 
+if TYPE_CHECKING:
+    from fastk2.network.network import Network
+
+
+class Shareable(Drawable):
+    """How a result prints, shows itself in a notebook and is saved, whether fresh or read from a file."""
+
+    def edge_lines(self: Any) -> list[str]:
+        """The graph as text."""
+        return list(self.dag.edge_lines())
+
+    def save(self, path: PathLike, *, command: Sequence[str] | None = None) -> None:
+        """Write the result. The extension picks the format, as docs/files.md lists them.
+
+        `command` is the words of the command line that learned it, which .json and .html keep.
+        """
+        from fastk2.report.saving import save_result
+
+        save_result(self, path, command)
+
+    def __repr__(self: Any) -> str:
+        return "\n".join([*self.summary(), *(f"Note: {note}" for note in self.notes)])
+
+    def _repr_html_(self) -> str | None:
+        picture = self._repr_svg_()
+        return picture and f'<pre>{html.escape(repr(self))}</pre><div style="overflow: auto">{picture}</div>'
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result(Shareable):
     """A learned graph, its score, and how it was found. It prints as a short summary."""
 
     dag: Dag
@@ -53,17 +83,13 @@ class Result:
         """What is particular to the method, in the types of JSON."""
         return {}
 
-    def edge_lines(self) -> list[str]:
-        """The graph as text: one line for each variable that has parents."""
-        families = [(str(name), self.dag.parents(name)) for name in self.dag.topological_order()]
-        width = max((len(name) for name, parents in families if parents), default=0)
-        return [f"{name:>{width}} ← {', '.join(map(str, parents))}" for name, parents in families if parents]
+    def fit(self) -> "Network":
+        """The graph with tables fitted to the data by `Dag.fit`'s defaults, or the learner's own `network`."""
+        return getattr(self, "network", None) or self._fitted
 
-    def save(self, path: PathLike) -> None:
-        """Write the result. The extension picks the format, as docs/files.md lists them."""
-        from fastk2.report.saving import save_result
-
-        save_result(self, path)
+    @cached_property
+    def _fitted(self) -> "Network":
+        return self.dag.fit(self.data, seed=self.seed)
 
     def summary(self) -> list[str]:
         """The lines that describe the result, without the data's notes."""
@@ -80,6 +106,3 @@ class Result:
         if self.at_limit:
             lines.append(f"At the limit of max_parents={self.options['max_parents']}: {listed(self.at_limit)}")
         return lines
-
-    def __repr__(self) -> str:
-        return "\n".join([*self.summary(), *(f"Note: {note}" for note in self.notes)])

@@ -18,7 +18,7 @@ from fastk2_kernels.networks.elimination import (
     plug_in,
 )
 from fastk2_kernels.networks.layout import Layout
-from fastk2_kernels.networks.sampling import mix, uniform
+from fastk2_kernels.resampling import mix, uniform
 from fastk2_kernels.threads import for_each
 
 COLD_SWEEPS = 30
@@ -63,7 +63,7 @@ def _mark_barren(net: Layout, row: Longs) -> None:
 
 
 @step
-def _gibbs_sweep(net: Layout, row: Longs, states: Longs, weights: Floats, stream: Any, maximise: bool) -> None:
+def _gibbs_sweep(net: Layout, row: Longs, states: Longs, weights: Floats, stream: int, maximise: bool) -> None:
     """Draw each missing cell again given its Markov blanket. It stays as it is if no state is possible."""
     for v in net.order:
         if row[v] != MISSING:
@@ -83,7 +83,7 @@ def _gibbs_sweep(net: Layout, row: Longs, states: Longs, weights: Floats, stream
 
 
 @step
-def _forward(net: Layout, row: Longs, kind: np.int64, states: Longs, stream: Any, maximise: bool) -> None:
+def _forward(net: Layout, row: Longs, kind: np.int64, states: Longs, stream: int, maximise: bool) -> None:
     """Draw the cells of one kind from their own tables, parents first."""
     for v in net.order:
         if row[v] == kind:
@@ -96,7 +96,7 @@ def _infer_rows(
     b: Buckets,
     codes: NDArray[Any],
     first: int,
-    key: np.uint64,
+    key: int,
     maximise: bool,
     warm: bool,
     scratch: Longs,
@@ -115,8 +115,8 @@ def _infer_rows(
         hidden = eliminate(net, b, row, maximise)
         log_probability[i - first] = observed + hidden
         for draw in range(draws.shape[1]):
-            chain = mix(mix(key, i), draw)
-            stream = mix(chain, 0)
+            chain = mix(mix(key + i) + draw)
+            stream = mix(chain)
             if hidden > -np.inf:
                 for v in b.sequence[::-1]:
                     if row[v] == MISSING:
@@ -129,7 +129,7 @@ def _infer_rows(
                 else:
                     _forward(net, row, np.int64(MISSING), states, stream, maximise)
                 for sweep in range(WARM_SWEEPS if warm else COLD_SWEEPS):
-                    _gibbs_sweep(net, row, states, b.work, mix(chain, sweep + 1), maximise)
+                    _gibbs_sweep(net, row, states, b.work, mix(chain + sweep + 1), maximise)
             _forward(net, row, np.int64(BARREN), states, stream, maximise)
             for v in range(len(row)):
                 draws[v, draw, i] = states[v]
@@ -140,7 +140,7 @@ def infer(
     codes: NDArray[Any],
     draws: NDArray[Any],
     *,
-    key: np.uint64,
+    key: int,
     room: int,
     threads: int,
     maximise: bool = False,

@@ -6,30 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastk2_kernels.contract import Floats, Longs
-from fastk2_kernels.jit import kernel, step
+from fastk2_kernels.jit import kernel
 from fastk2_kernels.networks.layout import Layout
+from fastk2_kernels.resampling import mix, uniform
 from fastk2_kernels.threads import for_each
 
 BLOCK = 4096  # rows, few enough that a block's parents are still in the cache when their children are drawn
 
 
-@step
-def mix(key: Any, counter: Any) -> Any:
-    """Output number `counter` of the SplitMix64 stream `key`. It needs no state, so rows can be drawn in any order."""
-    z = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
-
-
-@step
-def uniform(key: Any, counter: Any) -> float:
-    """The same as a number in [0, 1)."""
-    return float(np.int64(mix(key, counter) >> np.uint64(11))) * 2.0**-53
-
-
 @kernel
-def _sample_block(net: Layout, cumulative: Floats, key: np.uint64, first: int, at: Longs, codes: NDArray[Any]) -> None:
+def _sample_block(net: Layout, cumulative: Floats, key: int, first: int, at: Longs, codes: NDArray[Any]) -> None:
     """Fill `len(at)` rows of `codes` (variables × rows) from row `first` on. `at` is scratch."""
     rows = len(at)
     for v in net.order:
@@ -39,7 +25,7 @@ def _sample_block(net: Layout, cumulative: Floats, key: np.uint64, first: int, a
             states, stride = codes[net.parent[edge], first : first + rows], net.stride[edge]
             for i in range(rows):
                 at[i] += states[i] * stride
-        stream, arity, drawn = mix(key, v), net.arity[v], codes[v, first : first + rows]
+        stream, arity, drawn = mix(key + v), net.arity[v], codes[v, first : first + rows]
         for i in range(rows):
             # The state is the number of cumulative probabilities at or below u. Bisection finds it, and takes the
             # same number of steps for every row, so there is no branch to mispredict.
@@ -51,7 +37,7 @@ def _sample_block(net: Layout, cumulative: Floats, key: np.uint64, first: int, a
             drawn[i] = cell - at[i]
 
 
-def sample(net: Layout, key: np.uint64, codes: NDArray[Any], threads: int) -> None:
+def sample(net: Layout, key: int, codes: NDArray[Any], threads: int) -> None:
     """Fill `codes` (variables × rows) with draws from the network. A row depends only on `key` and its number."""
     sums = [
         table.reshape(-1, arity).cumsum(axis=1)

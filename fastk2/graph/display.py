@@ -1,0 +1,10 @@
+"""Showing graphs in a notebook."""
+
+
+class Drawable:
+    """Whatever `draw` takes. A notebook shows its picture, or its text where there can be none."""
+
+    def _repr_svg_(self) -> str | None:
+        from fastk2.report.pictures import preview
+
+        return preview(self)
