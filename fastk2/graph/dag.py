@@ -118,15 +118,17 @@ class Dag(Drawable):
             seen |= visits
         return True
 
-    def fit(self, data: Any, method: str = "bayes", *, prior: Any = None, seed: int = 0) -> "Network":
+    def fit(
+        self, data: Any, method: str = "bayes", *, prior: Any = None, seed: int = 0, threads: int | None = None
+    ) -> "Network":
         """Estimate a table for each variable.
 
         `method` is "bayes", the posterior mean under the Dirichlet prior of the score `prior` ("bdeu" by default,
-        "k2", `BDeu(ess=10)`, …), or "mle" for maximum likelihood. Missing cells are handled by EM, which uses `seed`.
+        "k2", `BDeu(ess=10)`, …), or "mle" for maximum likelihood. Missing cells are handled by EM, under `seed`.
         """
         from fastk2.network.fitting import fit
 
-        return fit(self, data, method, prior, seed)
+        return fit(self, data, method, prior, seed, threads)
 
     def edge_attributes(self) -> dict[Edge, dict[str, Any]]:
         """What files say of each edge besides its ends. A bootstrap's consensus has something to say."""

@@ -1,4 +1,6 @@
-"""Showing graphs in a notebook."""
+"""What graphs know of pictures, which fastk2.report draws."""
+
+PICTURES = {".svg": "svg", ".png": "png", ".pdf": "pdf"}
 
 
 class Drawable:

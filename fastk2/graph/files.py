@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fastk2.graph import formats
 from fastk2.graph.dag import Dag, as_dag
+from fastk2.graph.display import PICTURES
 from fastk2.graph.edges import Edge
 from fastk2.graph.text import choose_format, naming_file, read_text
 from fastk2.names import Name, name_finder
@@ -105,5 +106,5 @@ WRITERS: dict[str, Writer] = {
     ".csv": _text_writer(formats.to_edge_list),
     ".txt": _text_writer(formats.to_model_string),
     ".json": _text_writer(_to_json),
-    **dict.fromkeys([".svg", ".png", ".pdf"], _write_picture),
+    **dict.fromkeys(PICTURES, _write_picture),
 }

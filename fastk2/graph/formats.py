@@ -6,6 +6,7 @@ Each parser returns a `Dag` whose names are all strings.
 import csv
 import io
 import re
+import unicodedata
 from urllib.parse import quote, unquote
 
 from fastk2.errors import InputError, optional_import
@@ -128,20 +129,20 @@ def listed_edges(text: str) -> tuple[list[Name], list[Edge]]:
 
 
 def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    """The rows that hold anything, with their line numbers."""
+    """The rows that hold anything but a Markdown fence, with their line numbers."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     padding = "" if '"' in text else " \t"  # only quotes can make outer spaces part of a name
     try:
         rows = [(reader.line_num, [cell.strip(padding) for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: {error}. Check its quotes.") from None
-    return [(line, cells) for line, cells in rows if any(cells)]
+    return [(line, cells) for line, cells in rows if any(cells) and not re.fullmatch(r"```\w*", "".join(cells))]
 
 
 def _listed_edges(
     rows: list[tuple[int, list[str]]], parent: int, child: int, width: int
 ) -> tuple[list[Name], list[Edge]]:
-    nodes, edges = list[Name](), list[Edge]()
+    nodes, edges = list[str](), list[tuple[str, str]]()
     for line, cells in rows:
         if any(cells[width:]):
             raise InputError(f"line {line}: It has {len(cells)} cells, not {width}. Write each edge as parent,child.")
@@ -150,7 +151,9 @@ def _listed_edges(
         nodes += ends
         if len(ends) == 2:
             edges.append((ends[0], ends[1]))
-    return list(dict.fromkeys(nodes)), edges
+    spelled = {unicodedata.normalize("NFC", name): name for name in reversed(nodes)}  # é can be typed in two ways
+    first = {name: spelled[unicodedata.normalize("NFC", name)] for name in nodes}
+    return list(dict.fromkeys(first.values())), [(first[parent], first[child]) for parent, child in edges]
 
 
 def to_model_string(dag: Dag) -> str:

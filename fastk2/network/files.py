@@ -6,13 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from fastk2.graph.display import PICTURES
 from fastk2.graph.text import choose_format, naming_file, read_text
 from fastk2.network.bif import bif_lines, parse_bif
 from fastk2.network.network import Network
 from fastk2.network.other_formats import net_lines, parse, xml_lines
 from fastk2.output import PathLike, replacing
-from fastk2.report.pictures import PICTURES
-from fastk2.report.stored import json_lines, parse_network
 
 
 class Format(NamedTuple):
@@ -22,6 +21,18 @@ class Format(NamedTuple):
     lines: Callable[[Network], Iterable[str]]
 
 
+def _parse_json(text: str) -> Network:
+    from fastk2.report.stored import parse_network
+
+    return parse_network(text)
+
+
+def _json_lines(network: Network) -> Iterable[str]:
+    from fastk2.report.stored import json_lines
+
+    return json_lines(network)
+
+
 FORMATS = {
     ".bif": Format(parse_bif, bif_lines),
     ".bif.gz": Format(parse_bif, bif_lines),
@@ -29,7 +40,7 @@ FORMATS = {
     ".bifxml": Format(partial(parse, "BIFXML"), partial(xml_lines, "BIFXML")),
     ".net": Format(partial(parse, "NET"), net_lines),
     ".xdsl": Format(partial(parse, "XDSL"), partial(xml_lines, "XDSL")),
-    ".json": Format(parse_network, json_lines),
+    ".json": Format(_parse_json, _json_lines),
 }
 
 

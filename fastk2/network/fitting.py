@@ -10,8 +10,9 @@ from fastk2.errors import InputError, unknown, whole_number
 from fastk2.graph.dag import Dag
 from fastk2.network.network import Network
 from fastk2.network.tables import check_size, normalised
+from fastk2.scores import K2, BDeu, as_score
+from fastk2.scoring.engine import as_threads
 from fastk2_kernels.cpu.contingency import contingency
-from fastk2_kernels.threads import available_cores
 
 Prior = Callable[[int, int], float]
 """The pseudo-count of one cell in a table of q parent configurations and r states."""
@@ -21,16 +22,18 @@ EM_ROWS = 200_000  # completed rows in a round of EM: few rows get many draws ea
 EM_SETTLED = 1e-3
 
 
-def fit(dag: Dag, data: Any, method: str, prior: Any, seed: int) -> Network:
+def fit(dag: Dag, data: Any, method: str, prior: Any, seed: int, threads: int | None) -> Network:
     """See `Dag.fit`."""
-    pseudo_count, seed = _as_prior(method, prior), whole_number("seed", seed)
+    pseudo_count, seed, threads = _as_prior(method, prior), whole_number("seed", seed), as_threads(threads)
     if not dag.nodes:
         raise InputError("The graph has no variables, so there is nothing to fit. Give it at least one.")
     data = as_dataset(data)
     if dag.nodes != list(data.names):
         codes = data.codes[data.positions(dag.nodes)]
         data = Dataset.from_codes(codes, dag.nodes, data.states, data.weights, cuts=data.cuts)
-    return _fit_by_em(dag, data, pseudo_count, seed) if data.incomplete else fit_tables(dag, data, pseudo_count)
+    if data.incomplete:
+        return _fit_by_em(dag, data, pseudo_count, seed, threads)
+    return fit_tables(dag, data, pseudo_count)
 
 
 def fit_tables(dag: Dag, data: Dataset, prior: Prior, draws: int = 1) -> Network:
@@ -49,14 +52,14 @@ def fit_tables(dag: Dag, data: Dataset, prior: Prior, draws: int = 1) -> Network
     return Network.from_positions(dag, data.states, tables, data.cuts)
 
 
-def _fit_by_em(dag: Dag, data: Dataset, prior: Prior, seed: int) -> Network:
+def _fit_by_em(dag: Dag, data: Dataset, prior: Prior, seed: int, threads: int) -> Network:
     """Monte Carlo EM. Every round uses the same random numbers, so that the tables settle instead of jittering."""
     from fastk2.network.evidence import complete
 
     draws = min(max(EM_ROWS // data.codes.shape[1], 1), 1000)
     network, completed = fit_tables(dag, data, lambda q, r: 1 / r), None
     for _ in range(EM_ROUNDS):
-        completed = complete(network, data, draws, seed, previous=completed, threads=available_cores())
+        completed = complete(network, data, draws, seed, previous=completed, threads=threads)
         before, network = network, fit_tables(dag, completed, prior, draws)
         if np.abs(network.layout.cells - before.layout.cells).max() < EM_SETTLED:
             break
@@ -70,8 +73,6 @@ def _as_prior(method: str, prior: Any) -> Prior:
         if prior is not None:
             raise InputError("Maximum likelihood has no prior. Drop prior, or use method='bayes'.")
         return lambda q, r: 0.0
-    from fastk2.scores import K2, BDeu, as_score
-
     score = as_score("bdeu" if prior is None else prior)
     if type(score) not in (K2, BDeu) or score.edge_penalty:
         raise InputError(f"prior must be 'bdeu', 'k2', BDeu(ess=…) or K2(alpha=…), not {prior!r}.")

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from xml.parsers import expat
 
 from fastk2.errors import InputError, optional_import
 from fastk2.network.identifiers import disguise, reveal
@@ -17,6 +18,8 @@ from fastk2.network.tables import normalised
 def parse(kind: str, text: str) -> Network:
     """The network in a text of the kind "BIFXML", "NET" or "XDSL"."""
     gum = optional_import("pyagrum", f"Reading {kind}")
+    if kind != "NET":
+        _check_xml(text)
     model = gum.BayesNet()
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "network")
@@ -24,7 +27,7 @@ def parse(kind: str, text: str) -> Network:
         try:
             getattr(model, f"load{kind}")(str(copy))
         except (gum.GumException, OSError, RuntimeError, ValueError, IndexError) as error:
-            cause = " ".join(str(error).replace(f"{copy}:", "line ").split())
+            cause = " ".join(str(error).replace(f"{copy}:", "line ").replace(str(copy), "the file").split())
             raise InputError(f"pyAgrum cannot read it as {kind}: {cause[:400]}") from None
     states, families = pyagrum_families(model)
     if not states:
@@ -61,6 +64,18 @@ def _saved_by_pyagrum(kind: str, network: Network) -> str:
         path = Path(folder, "network")
         getattr(to_pyagrum(network), f"save{kind}")(str(path))
         return path.read_text(encoding="utf-8")
+
+
+def _check_xml(text: str) -> None:
+    """pyAgrum does not say where XML goes wrong."""
+    start = len(text) - len(text.lstrip())
+    try:
+        expat.ParserCreate().Parse(text[start:], True)
+    except expat.ExpatError as error:
+        line = text.count("\n", 0, start) + error.lineno
+        raise InputError(
+            f"line {line}: It is not valid XML ({expat.ErrorString(error.code)}). Is it cut short?"
+        ) from None
 
 
 def _readable_xdsl(text: str) -> str:

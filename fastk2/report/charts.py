@@ -1,6 +1,7 @@
 """The report's small charts, as the coordinates that its template draws."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,8 @@ def spread(scores: Sequence[float]) -> Chart:
     counts, edges = np.histogram(np.round(scores, 3), bins=min(max(len(scores) // 4, 5), 30))
     x, x_ticks = _axis(edges[0], edges[-1], LEFT, RIGHT)
     y, y_ticks = _axis(0, max(counts.max(), 3), BOTTOM, TOP)
-    bars = (f"M{x(a) + 0.5},{BOTTOM}V{y(n)}H{x(b) - 0.5}V{BOTTOM}Z" for n, a, b in zip(counts, edges, edges[1:]))  # noqa: B905
+    bins = zip(counts, pairwise(edges), strict=True)
+    bars = (f"M{x(a) + 0.5},{BOTTOM}V{y(n)}H{x(b) - 0.5}V{BOTTOM}Z" for n, (a, b) in bins)
     remark = (
         f"{len(scores):,} runs: the best scored {max(scores):,.1f}, the median {np.median(scores):,.1f} "
         f"and the worst {min(scores):,.1f}."
@@ -35,6 +37,7 @@ def spread(scores: Sequence[float]) -> Chart:
 
 def climb(trace: Sequence[Sequence[float]], seconds: float) -> Chart:
     """The best score so far, against time."""
+    trace = trace[1:] if len(trace) > 2 else trace  # the start is so far below the rest that it would flatten them
     times, scores = zip(*trace, strict=True)
     x, x_ticks = _axis(0, max(seconds, *times), LEFT, RIGHT)
     y, y_ticks = _axis(min(scores), max(scores), BOTTOM, TOP)

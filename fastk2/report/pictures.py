@@ -3,6 +3,7 @@
 import contextlib
 import html
 import io
+import math
 import os
 import re
 import textwrap
@@ -17,18 +18,17 @@ from typing import Any
 
 from fastk2.cli.terminal import plain
 from fastk2.errors import InputError, optional_import, unknown
+from fastk2.graph.display import PICTURES
 from fastk2.graph.formats import dot_label
 from fastk2.graph.text import choose_format
 from fastk2.names import Name
 from fastk2.output import PathLike, replacing
 from fastk2.report.strokes import INK, Stroke, difference, strokes_of
 
-PICTURES = {".svg": "svg", ".png": "png", ".pdf": "pdf"}
-
 LAYOUTS = {
     "down": "layout=dot; rankdir=TB; nodesep=0.22; ranksep=0.42",
     "right": "layout=dot; rankdir=LR; nodesep=0.18; ranksep=0.42",
-    "spring": 'layout=sfdp; overlap=false; sep="+6"; outputorder=edgesfirst',
+    "spring": 'layout=neato; pack=12; maxiter=200; overlap=vpsc; sep="+7"; outputorder=edgesfirst; edge [len=2.5]',
 }
 
 MOST_LAYERED_EDGES = 600
@@ -79,7 +79,7 @@ class Picture:
         font = f'fontname="Helvetica", fontcolor="{INK}"'
         caption = self.caption and f" \n{self.caption}"
         lines = [
-            f"{LAYOUTS[self.layout]}; pad=0.1; pack=12",
+            f"{LAYOUTS[self.layout]}; pad=0.1",
             f"graph [{font}, fontsize=10, label={dot_label(caption)}]",
             f'node [{font}, fontsize=12, shape=box, style="rounded,filled", fillcolor="#f1f5f9", color="#94a3b8"]',
             'node [height=0.34, margin="0.12,0.05"]',
@@ -90,6 +90,11 @@ class Picture:
                 for number, stroke in enumerate(self.strokes)
             ),
         ]
+        if self.layout != "spring":  # variables without an edge form a block, not one long layer
+            joined = {end for stroke in self.strokes for end in stroke[:2]}
+            alone = [place[name] for name in self.nodes if name not in joined]
+            width = max(math.isqrt(len(alone) // 3), 1)
+            lines += [f"{a} -> {b} [style=invis]" for a, b in zip(alone, alone[width:], strict=False)]
         return "digraph {\n" + ";\n".join(lines) + "\n}"
 
     def _repr_svg_(self) -> str:

@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from fastk2.errors import InputError, optional_import
+from fastk2.graph.display import PICTURES
 from fastk2.graph.files import WRITERS
 from fastk2.graph.text import choose_format
 from fastk2.network.files import FORMATS
 from fastk2.output import PathLike, check_writable, replacing
-from fastk2.report.pictures import PICTURES, draw
+from fastk2.report.pictures import draw
 from fastk2.report.record import record_of
 from fastk2.report.stored import json_lines
 

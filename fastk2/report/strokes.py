@@ -1,4 +1,4 @@
-"""What a picture says of each edge: how strong it is, whether its direction is known, or how two graphs differ on it."""
+"""What a picture says of each edge: its strength, whether its direction is known, or how two graphs differ on it."""
 
 from typing import Any, NamedTuple
 

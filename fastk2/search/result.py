@@ -93,8 +93,9 @@ class Result(Shareable):
 
     def summary(self) -> list[str]:
         """The lines that describe the result, without the data's notes."""
+        edges, nodes = len(self.dag.edges), len(self.dag.nodes)
         lines = [
-            f"{self.method}: {len(self.dag.edges):,} edges among {len(self.dag.nodes):,} variables, "
+            f"{self.method}: {edges:,} edge{'s' * (edges != 1)} among {nodes:,} variable{'s' * (nodes != 1)}, "
             f"from {self.data.n_rows:,} rows in {self.seconds:.2g} s on the {self.backend.upper()}",
             f"Score ({self.criterion}): {self.score:,.3f}",
             *self.details(),

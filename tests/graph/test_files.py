@@ -29,7 +29,7 @@ ODD = [
 ]
 
 
-@pytest.mark.parametrize("extension", ["dot", "gv", "graphml", "csv", "txt"])
+@pytest.mark.parametrize("extension", ["dot", "gv", "graphml", "csv", "txt", "json"])
 def test_odd_names_and_isolated_nodes_survive(tmp_path, extension):
     names = [*ODD, "two\nlines", "parent", "child"]
     dag = Dag([*names, "alone"], itertools.pairwise(names))
@@ -58,6 +58,8 @@ def test_no_cell_is_a_formula(tmp_path):
         ("g.csv", "\ufeffMy edges;\r\nTo;From\r\nb;a\r\n\r\nc;b\r\n"),
         ("g.csv", '"","from","to","strength"\n"1","a","b",0.9\n"2","b","c",0.8\n'),
         ("g.csv", "parent , child\na , b \nb , c\n"),
+        ("g.csv", "```csv\na,b\nb,c\n```\n"),
+        ("g.json", '{"edges": [["a", "b"], ["b", "c"]]}'),
         ("g.txt", "[a][c|b]\n[b|a]\n"),
         ("g.DOT", "strict digraph G { rankdir=LR; a -> b; // note\n c -> b [dir=back] }"),
     ],
@@ -71,6 +73,11 @@ def test_files_from_elsewhere(tmp_path, name, text):
 def test_encodings(tmp_path, name, encoding):
     (tmp_path / "g.csv").write_text(f"parent,child\n{name},smoke\nsmoke,cancer\n", encoding=encoding)
     assert read_graph(tmp_path / "g.csv").nodes == [name, "smoke", "cancer"]
+
+
+def test_an_accent_typed_in_two_ways_is_one_name(tmp_path):
+    (tmp_path / "g.csv").write_text("a,\xe9\ne\u0301,b\n", encoding="utf-8")
+    assert read_graph(tmp_path / "g.csv").edges == [("a", "\xe9"), ("\xe9", "b")]
 
 
 def test_digits_match_the_given_nodes(tmp_path):

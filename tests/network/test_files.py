@@ -114,7 +114,7 @@ def test_mangled_bif_is_read_or_refused(tmp_path):
 def test_labels_and_cuts_survive_a_round_trip(tmp_path, extension):
     path = tmp_path / f"odd{extension}"
     ODD.save(path)
-    assert difference(ODD, read_network(path)) < (1e-15 if extension in (".bif", ".bif.gz") else 1e-6)
+    assert difference(ODD, read_network(path)) < (1e-15 if extension in (".bif", ".bif.gz", ".json") else 1e-6)
     assert (read_network(path).cuts, read_graph(path)) == (ODD.cuts, ODD.dag)
 
 
@@ -157,6 +157,20 @@ def test_bnlearn_loads_written_files(tmp_path, extension):
     script = f"bnlearn::write.bif('back.bif', bnlearn::read.{extension}('odd.{extension}'))"
     subprocess.run(["Rscript", "-e", script], cwd=tmp_path, check=True)
     assert difference(SAFE, read_network(tmp_path / "back.bif")) < 1e-6
+
+
+@pytest.mark.parametrize("extension", ["net", "xmlbif", "xdsl", "json"])
+def test_a_truncated_file_gives_the_line(tmp_path, extension):
+    path = tmp_path / f"odd.{extension}"
+    SAFE.save(path)
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:9]))
+    with pytest.raises(InputError, match="line (9|10):"):
+        read_network(path)
+
+
+def test_tiny_probabilities_survive_a_net_file(tmp_path):
+    Network([], {"a": ["x", "y"]}, {"a": [1e-30, 1]}).save(tmp_path / "n.net")
+    assert read_network(tmp_path / "n.net").probability("a", "x") == pytest.approx(1e-30, rel=1e-6, abs=0)
 
 
 def test_the_last_parent_varies_fastest_in_xdsl(tmp_path):

@@ -12,22 +12,35 @@ function element(tag, properties, ...children) {
 }
 
 // Panning and zooming move the viewBox. A scale is in pixels a point, so at 1 the names are 12 pixels high.
-const LARGEST_FIT = 1.4, LEGIBLE = 0.85;
+const LARGEST_FIT = 1.4, LEGIBLE = 0.85, SMALLEST_OPENING = 0.65;
 const view = svg.viewBox.baseVal;
 const whole = { x: view.width / 2, y: view.height / 2, width: view.width, height: view.height };
 const scale = () => svg.getScreenCTM().a;
-const inGraph = (x, y) => new DOMPoint(x, y).matrixTransform(svg.getScreenCTM().inverse());
+const inGraph = (x, y, frame = svg) => new DOMPoint(x, y).matrixTransform(frame.getScreenCTM().inverse());
 const fitting = (box) => Math.min(svg.clientWidth / box.width, svg.clientHeight / box.height, LARGEST_FIT);
+
+// While a part of the graph is out of sight, a small map shows where the view is.
+const map = byId("map");
+map.setAttribute("viewBox", svg.getAttribute("viewBox"));
+map.onpointerdown = map.onpointermove = (event) => {
+  if (event.buttons) look(inGraph(event.clientX, event.clientY, map), scale());
+};
+
+function move(box) {
+  Object.assign(view, box);
+  for (const side of ["x", "y", "width", "height"]) map.lastElementChild.setAttribute(side, view[side]);
+  map.style.visibility = scale() > fitting(whole) * 1.05 ? "visible" : "hidden";
+}
 
 function look(centre, chosenScale) {
   const width = svg.clientWidth / chosenScale, height = svg.clientHeight / chosenScale;
-  Object.assign(view, { x: centre.x - width / 2, y: centre.y - height / 2, width, height });
+  move({ x: centre.x - width / 2, y: centre.y - height / 2, width, height });
 }
 
 function zoom(wanted, fixed = { x: view.x + view.width / 2, y: view.y + view.height / 2 }) {
   const factor = Math.min(Math.max(wanted * scale(), fitting(whole) / 2), 8) / scale();
   const x = fixed.x - (fixed.x - view.x) / factor, y = fixed.y - (fixed.y - view.y) / factor;
-  Object.assign(view, { x, y, width: view.width / factor, height: view.height / factor });
+  move({ x, y, width: view.width / factor, height: view.height / factor });
 }
 
 function boxAround(shapes) {
@@ -54,7 +67,7 @@ addEventListener("pointermove", (event) => {
   if (!grip || !event.isPrimary) return;
   const now = inGraph(event.clientX, event.clientY);
   dragged ||= Math.hypot(now.x - grip.x, now.y - grip.y) * scale() > 4;
-  if (dragged) Object.assign(view, { x: view.x + grip.x - now.x, y: view.y + grip.y - now.y });
+  if (dragged) move({ x: view.x + grip.x - now.x, y: view.y + grip.y - now.y });
 });
 for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => { grip = null; });
 
@@ -141,4 +154,12 @@ heads.forEach((head, column) => head.addEventListener("click", () => {
   body.append(...[...body.rows].sort((a, b) => (ascending ? 1 : -1) * order(a.cells[column], b.cells[column])));
 }));
 
+// A graph whose names would be too small to read opens on its busiest part.
 look(whole, fitting(whole));
+if (fitting(whole) < SMALLEST_OPENING) {
+  const places = nodes.map((node) => boxAround([node]));
+  const width = svg.clientWidth / LEGIBLE, height = svg.clientHeight / LEGIBLE;
+  const company = places.map((a) =>
+    places.filter((b) => Math.abs(a.x - b.x) < width / 2 && Math.abs(a.y - b.y) < height / 2).length);
+  look(places[company.indexOf(Math.max(...company))], LEGIBLE);
+}
