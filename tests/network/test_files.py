@@ -164,7 +164,7 @@ def test_a_truncated_file_gives_the_line(tmp_path, extension):
     path = tmp_path / f"odd.{extension}"
     SAFE.save(path)
     path.write_text("".join(path.read_text().splitlines(keepends=True)[:9]))
-    with pytest.raises(InputError, match="line (9|10):"):
+    with pytest.raises(InputError, match=r"line (9|10):"):
         read_network(path)
 
 
