@@ -24,14 +24,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--rows-per-df", type=float, metavar="F", help="the rows that a test needs a degree of freedom (default: 1)")
     add_search(parser)
     flags.add_data(parser)
-    parser.add_argument(
+    graphs = parser.add_argument(
         "graphs",
         metavar="GRAPH",
-        nargs="*",
+        nargs="+",
         default=[],
         help="graph or network files, or edges such as 'a->b,c->d'. With none, or with --method or another flag of "
         "the search, a learner is checked too, and run anew in each fold",
     )
+    graphs.required = False  # with nargs="*", argparse would take no graph that follows a flag
 
 
 def run(chosen: Namespace) -> None:

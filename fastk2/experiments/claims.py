@@ -6,7 +6,8 @@ import numpy as np
 
 from fastk2.graph.dag import Dag
 from fastk2.graph.edges import Edge, parents_first
-from fastk2.independence.tester import Tester, against, p_values, questions
+from fastk2.graph.knowledge import Matrix
+from fastk2.independence.tester import Tester, against, p_values
 from fastk2.names import Name
 from fastk2.scoring.requests import padded
 
@@ -53,7 +54,7 @@ def check_independences(tester: Tester, dag: Dag) -> Claims:
     return Claims(violations, len(tests), int((df > tester.most_df).sum()))
 
 
-def _claimed(dag: Dag) -> np.ndarray:
+def _claimed(dag: Dag) -> Matrix:
     """[x, y]: whether y is neither a parent nor a descendant of x. Two with the same parents make one claim."""
     parents = dag.parent_positions
     below = np.eye(len(parents), dtype=np.bool_)
@@ -73,4 +74,4 @@ def unsupported_edges(tester: Tester, dag: Dag) -> list[Edge]:
         for child, family in enumerate(dag.parent_positions)
         for parent in family
     ]
-    return [edge for edge, found in zip(dag.edges, tester.evidence(questions(asked)), strict=True) if found <= 0]
+    return [edge for edge, found in zip(dag.edges, tester.answer(asked), strict=True) if found <= 0]

@@ -87,7 +87,7 @@ class GraphReport:
 
     def lines(self) -> list[str]:
         lines = [
-            f"{self.label}: {len(self.dag.edges):,} edges",
+            f"{self.label}: {len(self.dag.edges):,} edge{'s' * (len(self.dag.edges) != 1)}",
             "  Scores: " + ", ".join(f"{name} {score:,.3f}" for name, score in self.scores.items()),
             f"  Held-out log-likelihood: {self.held_out:,.3f}" + (", learned anew in each fold" * self.relearned),
             f"  Independences rejected: {len(self.violations):,} of {self.tests:,}",

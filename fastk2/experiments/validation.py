@@ -1,12 +1,14 @@
 """Checking graphs against their data."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fastk2.data.dataset import Dataset, as_dataset
-from fastk2.errors import InputError, unknown, whole_number
+from fastk2.data.options import MOST_BINS
+from fastk2.errors import InputError, positive_number, unknown, whole_number
 from fastk2.experiments.claims import check_independences, unsupported_edges
 from fastk2.experiments.findings import GraphReport, Validation, crowded_tables
 from fastk2.graph.dag import Dag, Graph, as_dag
@@ -14,7 +16,7 @@ from fastk2.graph.edges import Edge
 from fastk2.independence.tester import SIGNIFICANCE, Tester, as_significance
 from fastk2.methods import METHODS
 from fastk2.progress import Clock
-from fastk2.scores import BIC, K2, BDeu, CrossValidated, LogLikelihood, Score, as_score
+from fastk2.scores import DEFAULT, CrossValidated, LogLikelihood, Score, as_score
 from fastk2.scoring.engine import Engine, as_threads
 from fastk2.scoring.splits import fold_weights
 from fastk2.search.learn import learn
@@ -23,7 +25,9 @@ from fastk2_kernels.contract import Weights
 Learner = Callable[[Dataset], Graph]
 
 FOLDS = 10
-_SCORES = (BIC(), BDeu(), K2(), LogLikelihood())
+_MOST_DRAWN_CELLS = 1 << 28
+"""Up to here, each case of a weighted row gets its own draw of the missing cells."""
+_SCORES = (DEFAULT, "bic", "bdeu", "k2", "loglik")
 
 
 def validate(
@@ -52,10 +56,18 @@ def validate(
     if not graphs:
         raise InputError("validate needs at least one graph or learner, as in validate(data, result.dag, 'pc').")
     data = as_dataset(data)
-    checker = _Checker(data, folds, seed, as_threads(threads), backend, Clock(progress=progress))
-    checker.testing = as_significance(significance), rows_per_df
-    checker.scores = _SCORES if score is None else (as_score(score), *_SCORES)
-    checker.rebinned = _rebinned(data, rebin)
+    checker = _Checker(
+        data=data,
+        rebinned=_rebinned(data, rebin),
+        folds=CrossValidated(max(min(FOLDS, data.n_rows), 2) if folds is None else folds).folds,
+        significance=as_significance(significance),
+        rows_per_df=positive_number("rows_per_df", rows_per_df),
+        scores=list(dict.fromkeys(map(as_score, _SCORES if score is None else (score, *_SCORES)))),
+        seed=whole_number("seed", seed),
+        threads=as_threads(threads),
+        backend=backend,
+        clock=Clock(progress=progress),
+    )
     subjects = [checker.subject(graph) for graph in graphs]
     named = _labels(graphs) if labels is None else [str(label) for label in labels]
     if len(named) != len(graphs):
@@ -64,26 +76,27 @@ def validate(
         reports = [checker.report(*entry) for entry in zip(named, subjects, graphs, strict=True)]
     finally:
         checker.clock.close()
-    return Validation(reports, data.n_rows, checker.folds, float(significance), _notes(data, reports))
+    return Validation(reports, data.n_rows, checker.folds, checker.significance, _notes(data, reports))
 
 
+@dataclass(frozen=True)
 class _Checker:
     """What the graphs of one call share."""
 
-    testing: tuple[float, float]
-    """The significance, and the rows that a degree of freedom needs."""
-    scores: tuple[Score, ...]
+    data: Dataset
     rebinned: Dataset | None
-
-    def __init__(self, data: Dataset, folds: int | None, seed: int, threads: int, backend: str, clock: Clock) -> None:
-        self.data, self.threads, self.backend, self.clock = data, threads, backend, clock
-        self.seed = whole_number("seed", seed)
-        self.folds = CrossValidated(max(min(FOLDS, data.n_rows), 2) if folds is None else folds).folds
-        self.fold_weights = fold_weights(data, self.folds, self.seed)
+    folds: int
+    significance: float
+    rows_per_df: float
+    scores: list[Score]
+    seed: int
+    threads: int
+    backend: str
+    clock: Clock
 
     def subject(self, given: Any) -> Dag | Learner:
         if not isinstance(given, str):
-            return given if callable(given) else as_dag(given, self.data.names)  # type: ignore[no-any-return]
+            return given if callable(given) else as_dag(given, self.data.names)
         if given not in (*METHODS, "learn"):
             raise InputError(f"{unknown('method', given, METHODS)} To validate a file's graph, use read_graph(path).")
         options: dict[str, Any] = {"seed": self.seed, "threads": self.threads, "backend": self.backend}
@@ -117,13 +130,13 @@ class _Checker:
         return Engine(data, score, threads=self.threads, backend=self.backend, seed=self.seed)
 
     def _tester(self, data: Dataset) -> Tester:
-        return Tester(self._engine(data, LogLikelihood()), "g", *self.testing)
+        return Tester(self._engine(data, LogLikelihood()), "g", self.significance, self.rows_per_df)
 
     def _completed(self, data: Dataset, dag: Dag) -> Dataset:
         """Missing cells are drawn under the graph itself, so they can hide a violation but not make one."""
         if not data.incomplete:
             return data
-        if data.weights is not None and data.n_rows <= 100 * len(data.weights) + 10**6:  # each case gets its own draw
+        if data.weights is not None and data.n_rows * len(data.names) <= _MOST_DRAWN_CELLS:
             data = data.with_codes(data.codes.repeat(data.weights, axis=1))
         return dag.fit(data, seed=self.seed).impute(data, "draw", seed=self.seed, threads=self.threads)
 
@@ -131,8 +144,9 @@ class _Checker:
         data = self.data
         if isinstance(subject, Dag) and not data.incomplete:  # the same sum, without building a table
             return self._engine(data, CrossValidated(self.folds)).graph_score(subject.parent_positions)
-        total, everything = 0.0, self.fold_weights.sum(axis=0)
-        for done, weights in enumerate(self.fold_weights):
+        folds = fold_weights(data, self.folds, self.seed)
+        total, everything = 0.0, folds.sum(axis=0)
+        for done, weights in enumerate(folds):
             self.clock.show(done, self.folds, "folds", label)
             if weights.any():
                 training = _rows(data, everything - weights)
@@ -163,7 +177,9 @@ def _rebinned(data: Dataset, rebin: Any) -> Dataset | None:
         if rebin is not None:
             raise InputError("rebin= (--rebin) needs binned measurements, and this data has none. Leave it out.")
         return None
-    return data.rebinned({name: len(data.cuts[name]) + 2 for name in measured} if rebin is None else rebin)
+    return data.rebinned(
+        {name: min(len(data.cuts[name]) + 2, MOST_BINS) for name in measured} if rebin is None else rebin
+    )
 
 
 def _labels(graphs: Iterable[Any]) -> list[str]:

@@ -13,6 +13,7 @@ from fastk2.scoring.engine import Engine
 from fastk2.scoring.requests import padded, unpack
 from fastk2_kernels.contract import Floats, Ints, Longs, Requests
 from fastk2_kernels.independence.evidence import Level, g_statistics, weigh
+from fastk2_kernels.independence.subsets import Flags
 from fastk2_kernels.reducers import pearson
 
 TESTS = ("g", "chi2")
@@ -40,8 +41,8 @@ def questions(asked: Sequence[Question]) -> Requests:
     return Requests(np.zeros(n, np.int32), x, given, y, np.arange(n), np.arange(0, 2 * n + 1, 2))
 
 
-def against(wanted: np.ndarray, parents: Ints | None = None) -> Requests:
-    """Each x against each y where `wanted[x, y]`, given `parents[x]`. Answers are in the order of `wanted.nonzero()`."""
+def against(wanted: Flags, parents: Ints | None = None) -> Requests:
+    """Each x against each y where `wanted[x, y]`, given `parents[x]`, in the order of `wanted.nonzero()`."""
     n, ends = len(wanted), np.zeros(len(wanted) + 1, np.int64)
     np.cumsum(wanted.sum(axis=1), out=ends[1:])
     pool, given = wanted.nonzero()[1].astype(np.int32), np.empty((n, 0), np.int32) if parents is None else parents
@@ -115,13 +116,17 @@ class Tester:
         weigh(requests, self.arity, self.level, statistics, evidence)
         return evidence
 
+    def answer(self, asked: Sequence[Question]) -> Floats:
+        """`evidence` for a list of single tests."""
+        return self.evidence(questions(asked))
+
     def _pearson(self, child: int, parents: Ints, candidates: Ints) -> Floats:
         widths = np.append(1, self.arity[candidates]).astype(np.int32)
         pieces = self.engine.backend.cells(child, parents, candidates) if len(candidates) else ()
         return sum((pearson(cells, widths) for cells in pieces), np.zeros(len(widths)))[1:] / self.engine.divisor
 
     def _ask(self, test: OwnTest, requests: Requests) -> Floats:
-        names, answers = self.engine.data.names, []
+        names, answers = self.engine.data.names, list[float]()
         for request in range(len(requests.child)):
             x, given, candidates = unpack(requests, request)
             for y in candidates:

@@ -39,6 +39,17 @@ def pearson(cells: Cells, widths: Ints) -> Floats:
     )
 
 
+def pearson_mean(cells: Cells, widths: Ints) -> Floats:
+    """What `pearson` averages under independence, given the margins: its degrees of freedom in a sparse table.
+
+    A configuration with n rows that show r and c states adds (r − 1)(c − 1)·n / (n − 1) (Haldane 1940).
+    """
+    margins, configuration = _margins(cells)
+    child_states, rows = np.bincount(configuration, cells.counts[0, :, 0] > 0), margins[0, :, 0]
+    states = np.add.reduceat(margins[0] > 0, np.cumsum(widths) - widths, axis=1, dtype=np.int64)
+    return np.asarray((np.maximum(child_states - 1, 0) * rows / np.maximum(rows - 1, 1)) @ np.maximum(states - 1, 0))
+
+
 def held_out_likelihood(cells: Cells, widths: Ints, states: int, priors: Floats, tested: int) -> Floats:
     """The log-likelihood of each of the first `tested` samples under estimates from all the others, added up."""
     prior = np.repeat(priors, widths)

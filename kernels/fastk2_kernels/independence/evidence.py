@@ -20,7 +20,7 @@ class Level(NamedTuple):
 
 @inline
 def critical_value(level: Level, df: float) -> float:
-    """From the table, or by Wilson and Hilferty's cube, which is good to six digits where the table ends."""
+    """From the table, or by Wilson and Hilferty's cube, which is good to four digits or more where the table ends."""
     if df < len(level.critical):
         return float(level.critical[int(df)])
     variance = 2 / (9 * df)

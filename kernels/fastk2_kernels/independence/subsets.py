@@ -34,7 +34,7 @@ class Walk(NamedTuple):
 
     members: Ints
     """Variables × variables: what each variable's sets are drawn from."""
-    count: Longs
+    n_members: Longs
     """How many members each variable has."""
     anchor: Longs
     """A variable that joins every one of its sets, or −1."""
@@ -57,7 +57,8 @@ def begin(pairs: Pairs, sources: Flags, arity: Ints, level: Level, size: int, wa
             walk.members[x, count] = y
             count += sources[x, y]
             partners += pairs.open[x, y]
-        walk.count[x], walk.size[x] = count, size if partners and count >= size else DONE
+        has_sets = count >= size and (size > 0 or walk.anchor[x] >= 0)
+        walk.n_members[x], walk.size[x] = count, size if partners and has_sets else DONE
         for i in range(walk.chosen.shape[1]):
             walk.chosen[x, i] = i
         if walk.size[x] != DONE and _least_df(pairs, arity, walk, x) > level.most_df:
@@ -76,10 +77,10 @@ def _least_df(pairs: Pairs, arity: Ints, walk: Walk, x: int) -> float:
     wanted, below = walk.size[x], 0
     while wanted:  # multiply by the smallest arities, one value at a time
         least = 1 << 30
-        for member in walk.members[x, : walk.count[x]]:
+        for member in walk.members[x, : walk.n_members[x]]:
             if below < arity[member] < least:
                 least = arity[member]
-        for member in walk.members[x, : walk.count[x]]:
+        for member in walk.members[x, : walk.n_members[x]]:
             if wanted and arity[member] == least:
                 df, wanted = df * least, wanted - 1
         below = least
@@ -90,7 +91,7 @@ def _least_df(pairs: Pairs, arity: Ints, walk: Walk, x: int) -> float:
 
 @step
 def _advance(walk: Walk, x: int) -> None:
-    chosen, size, count = walk.chosen[x], walk.size[x], walk.count[x]
+    chosen, size, count = walk.chosen[x], walk.size[x], walk.n_members[x]
     last = size - 1
     while last >= 0 and chosen[last] == count - size + last:
         last -= 1
