@@ -18,7 +18,7 @@ with_hybrids = pytest.mark.parametrize("method", [*METHODS, "mmhc", "sparse_cand
 @pytest.mark.parametrize("method", ["pc", "sgs", "tpda", "mmhc", "sparse_candidate"])
 def test_a_diamond_is_recovered(method):
     data = noisy(DIAMOND, "abcde", 20_000)
-    result = fastk2.learn(data, method=method, score="bic", **({"search": "tabu"} if method == "mmhc" else {}))
+    result = fastk2.learn(data, method=method, score="bic", **({"search": "order_search"} if method == "mmhc" else {}))
     assert fastk2.shd(result, DIAMOND) == 0
     assert result.score == pytest.approx(fastk2.score(data, result.dag, "bic"))
     assert pickle.loads(pickle.dumps(result)).dag == result.dag
