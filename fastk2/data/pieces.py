@@ -44,7 +44,10 @@ class GrowingColumn:
         if self._blanks is not None and len(values) > _MANY_VALUES:
             values = _as_numbers(values, self._blanks)
         self._values.append(values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values)
-        self._codes.append(np.from_dlpack(indices).astype(code_type(len(values))))
+        # Arrow's pool can hand the pieces' memory back in `finish`. The C library's would keep it from the search.
+        kind = code_type(len(values))
+        self._codes.append(np.frombuffer(pa.allocate_buffer(len(indices) * kind.itemsize), kind))
+        self._codes[-1][:] = np.from_dlpack(indices)
 
     def finished(self) -> Column:
         """The whole column. The pieces are given up."""

@@ -14,7 +14,7 @@ from fastk2.experiments.entries import checked_keys, crossed, values_of
 from fastk2.experiments.functions import NamedFunction
 from fastk2.graph.knowledge import Knowledge
 from fastk2.methods import METHODS
-from fastk2.scores import Score, as_score
+from fastk2.scores import DEFAULT, Score, as_score
 from fastk2.search.fingerprints import fingerprint
 from fastk2.search.job import Options
 from fastk2.search.learn import choose
@@ -39,7 +39,10 @@ class Contender:
 
     @cached_property
     def key(self) -> str:
-        return fingerprint([self.method.key if isinstance(self.method, NamedFunction) else self.method, self.options])
+        """Names the default score too, which a later release may change."""
+        default = {} if self.method in ("k2", "restarts") else {"score": as_score(DEFAULT)}
+        method = self.method.key if isinstance(self.method, NamedFunction) else self.method
+        return fingerprint([method, default | self.options])
 
     @cached_property
     def shown(self) -> dict[str, str]:

@@ -161,8 +161,8 @@ def _notes(runs: list[Run], rows: list[Record]) -> list[str]:
     if failed := [row for row in rows if row["error"] is not None]:
         first = failed[0]
         notes.append(
-            f"{len(failed):,} runs failed. The first, of {first['method']} on {first['data']}, with {first['error']} "
-            "(retry_failed=, --retry-failed tries them again)."
+            f"Runs that failed are tried again only with retry_failed= (--retry-failed). The first of {len(failed):,} "
+            f"is {first['method']} on {first['data']}: {first['error']}"
         )
     if len(versions := dict.fromkeys(row["version"] for row in rows if row["version"])) > 1:
         notes.append(f"The runs were made by fastk2 {', '.join(versions)}. For one version alone, use a new folder.")

@@ -91,7 +91,7 @@ class _Pool(Crew):
             end = time.monotonic() + grace
             while pending and time.monotonic() < end:
                 collect()
-        except (futures.BrokenExecutor, futures.CancelledError) as error:
+        except (futures.BrokenExecutor, futures.CancelledError, OSError) as error:
             raise InputError(f"The executor stopped working ({error!r}). {_RESUME}") from error
         finally:
             for future in pending:

@@ -139,7 +139,7 @@ def test_the_command_line_takes_a_scheduler(client, tmp_path, capsys):
     (tmp_path / "grid.toml").write_text('data = "@example"\nmethods = "mine:where"')
     assert main(["experiment", str(tmp_path / "grid.toml"), *shared]) == 0
     printed = capsys.readouterr().err
-    assert any(f"RuntimeError: {pid} " in printed for pid in client.run(os.getpid).values())
+    assert any(f"RuntimeError: {pid}\n" in printed for pid in client.run(os.getpid).values())
 
 
 def test_killing_every_worker_midway_changes_nothing(client, data, tmp_path):

@@ -155,7 +155,7 @@ def test_a_failed_run_is_recorded_and_the_rest_go_on(run, network):
     kinds = ["ZeroDivisionError", "SystemExit", "InputError", "InputError"]
     assert [row["error"].split(":")[0] for row in result.failed] == kinds
     assert untimed(result)[1::2] == untimed(run(grid | {"methods": K2}, "alone"))
-    assert "4 runs failed" in repr(result)
+    assert "The first of 4 is mine on network: ZeroDivisionError" in repr(result)
     answers[0] = list
     assert run(grid).new == 0
     assert (run(grid, retry_failed=True).new, len(run(grid).failed)) == (4, 3)
