@@ -61,8 +61,8 @@ class Terms(NamedTuple):
 class Cells(NamedTuple):
     """Raw counts of one expansion, for a run of whole parent configurations.
 
-    A *group* is a cell of the family that holds rows of the data, whatever their weights. So the tables of all samples
-    line up. Groups are sorted by the parents' states, first parent slowest, then by the child's.
+    The *groups* are the cells of the family that have weight in any sample, and perhaps some that have none. So the
+    tables of all samples line up. Groups are sorted by the parents' states, first parent slowest, then by the child's.
     """
 
     states: Ints

@@ -25,6 +25,10 @@ def for_each(work: Callable[[Item], object], items: Sequence[Item], threads: int
 
     After an error or Ctrl-C no further item starts, and those that are running end before it is raised.
     """
+    if threads == 1 or len(items) == 1:
+        for item in items:
+            work(item)
+        return
     waiting = list(reversed(items))
 
     def drain() -> None:
@@ -40,7 +44,7 @@ def for_each(work: Callable[[Item], object], items: Sequence[Item], threads: int
         drain()
     finally:
         waiting.clear()
-        if others:
-            wait(others)
+        others = [other for other in others if not other.cancel()]
+        wait(others)
     for other in others:
         other.result()

@@ -103,16 +103,16 @@ class Trial:
         configurations = [c for piece in pieces for c in {tuple(states[:-1]) for states in piece.states.tolist()}]
         assert len(configurations) == len(set(configurations)), "a configuration is split between pieces"
         family = [*parents, child]
-        groups = sorted(self.references[0].counts(family))
-        assert [tuple(states) for piece in pieces for states in piece.states.tolist()] == groups
+        groups = [tuple(states) for piece in pieces for states in piece.states.tolist()]
+        assert groups == sorted(set(groups))
         number = {group: g for g, group in enumerate(groups)}
         offsets = np.cumsum([1, *self.table.arity[candidates]])
         expected = np.zeros((len(self.references), len(groups), offsets[-1]), np.int64)
         for counts, reference in zip(expected, self.references, strict=True):
-            for group, count in reference.counts(family).items():
+            for group, count in (+reference.counts(family)).items():
                 counts[number[group], 0] = count
             for candidate, offset in zip(candidates, offsets, strict=False):
-                for (*group, state), count in reference.counts([*family, candidate]).items():
+                for (*group, state), count in (+reference.counts([*family, candidate])).items():
                     counts[number[tuple(group)], offset + state] = count
         np.testing.assert_array_equal(np.concatenate([piece.counts for piece in pieces], axis=1), expected)
 

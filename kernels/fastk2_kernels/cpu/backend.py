@@ -1,33 +1,30 @@
-"""The CPU backend: it splits a batch among threads, and sends each request to the kernels that suit it."""
+"""The CPU backend: it shares a batch among threads, and sends each request to the kernels that suit it."""
 
 import functools
-import math
+import weakref
 from collections.abc import Iterator
 
 import numpy as np
 
 from fastk2_kernels.contract import Cells, Codes, Floats, Ints, Longs, Requests, Terms, Weights, fixed_point_scale
-from fastk2_kernels.cpu.expansion import Flags, finish_scores, score_requests
-from fastk2_kernels.cpu.packing import NO_BITS, bit_planes, pack
+from fastk2_kernels.cpu.expansion import FIRST_UNSUITED, N_UNSUITED, NEXT, SHARE, score_requests
+from fastk2_kernels.cpu.packing import N_ROWS, NO_BITS, SHIFT, pack
 from fastk2_kernels.cpu.planning import Costs
 from fastk2_kernels.cpu.raw_cells import cells_from_codes, cells_from_records
-from fastk2_kernels.cpu.records import make_room, new_store
-from fastk2_kernels.cpu.simd import has_vector_popcount
-from fastk2_kernels.cpu.sorted_rows import sort_rows, sum_terms
-from fastk2_kernels.cpu.workspace import borrowed_workspace
+from fastk2_kernels.cpu.records import GROUPS, count_totals, make_room, reset_store
+from fastk2_kernels.cpu.sorted_rows import ALONE, sort_rows, sum_terms
+from fastk2_kernels.cpu.weighting import merged_weights, weighted
+from fastk2_kernels.cpu.workspace import borrow_store, borrow_workspace, return_store, return_workspace
 from fastk2_kernels.threads import for_each
 
-MOST_HELD_BYTES = 256 << 20
-
-_LEAST_CYCLES = 150_000
+MERGE_AFTER = 300
+"""Requests after which it pays to look for equal rows."""
+_FEWEST_TO_MERGE = 4096
+_LEAST_CYCLES = 200_000
 """Less work than this is not worth waking a thread for."""
-_MOST_CYCLES = 200_000_000
-"""More work than this in one kernel call would keep Ctrl-C waiting."""
+_ROW_VISITS_A_CALL = 1 << 26
 
-
-@functools.cache
-def _machine_costs() -> Costs:
-    return Costs(popcount=0.003) if has_vector_popcount() else Costs()
+_COSTS, _NO_WEIGHTS = Costs(), np.empty(0, np.int64)
 
 
 class CpuBackend:
@@ -36,83 +33,107 @@ class CpuBackend:
     name = "cpu"
 
     def __init__(self, codes: Codes, arity: Ints, threads: int = 1, order: Ints | None = None) -> None:
-        self.costs = _machine_costs()
+        self.costs = _COSTS
         self._threads = threads
-        self._packed = pack(codes, arity, np.arange(len(arity), dtype=np.int32) if order is None else order, threads)
-        self._all_have_bits = bool(self._packed.first_bit.min() != NO_BITS)
+        self._plain = pack(codes, arity, np.arange(len(arity), dtype=np.int32) if order is None else order, threads)
+        self._all_have_bits = NO_BITS not in self._plain.first_bit.tolist()
+        self._give_back = lambda: None
         self.reweight(None)
 
     def reweight(self, weights: Weights | None) -> None:
-        packed = self._packed
-        self._weights = weights
-        self._samples = bit_planes(weights, packed.codes.shape[1], packed.words)
-        totals = self._samples.total.tolist()[: 1 if weights is None else len(weights)]
-        self._scale = fixed_point_scale(max(totals))
-        budget = len(totals) * max(8 * packed.rows.nbytes, 1 << 20)
-        self._held = new_store(packed, self._samples, min(budget, MOST_HELD_BYTES))
+        self._weights, self._asked = weights, 0
+        self._packed = packed = self._plain
+        heaviest, n_samples = packed.codes.shape[1], 1
+        if weights is not None:
+            self._packed = packed = weighted(packed, weights, self._threads)
+            so_far = np.cumsum(np.append(0, packed.segments[:, N_ROWS] << packed.segments[:, SHIFT]))
+            heaviest, n_samples = int(np.diff(so_far[packed.first_segment]).max()), len(weights)
+        self._scale = fixed_point_scale(heaviest)
+        self._give_back()
+        counts = np.dtype(np.int32 if heaviest < 2**31 else np.int64)
+        self._held = held = borrow_store(counts, n_samples * (packed.n_bits + 2 * GROUPS))
+        self._give_back = weakref.finalize(self, return_store, held)
+        reset_store(packed, held)
+        share = -(-n_samples // self._threads)
+        firsts = range(0, n_samples, share)
+        for_each(lambda first: count_totals(packed, held, first, min(first + share, n_samples)), firsts, self._threads)
 
     def scores(self, requests: Requests, terms: Terms) -> Floats:
-        packed, held, n = self._packed, self._held, len(requests.child)
-        scores, counted = np.empty(requests.start[n]), np.zeros(n, np.bool_)
-        sums = scores.view(np.int64)
+        n = len(requests.child)
+        self._prepare(n)
+        packed, held, costs, scale = self._packed, self._held, self.costs, self._scale
+        scores, queue = np.empty(requests.start[n]), np.zeros(FIRST_UNSUITED + n, np.int64)
+        cycles = n * (packed.codes.shape[1] * (1 + packed.n_bits // 512) // 2 + 2000) + 30 * len(scores)
+        threads = max(min(self._threads, n, cycles // _LEAST_CYCLES), 1)
+        queue[SHARE] = n if threads == 1 else n // (3 * threads) + 1
 
-        def score(waiting: Longs) -> None:
-            with borrowed_workspace(held.memory.dtype) as space:
-                score_requests(
-                    packed, self._samples, held, space, self.costs, requests, waiting, terms, self._scale, sums, counted
-                )
+        def score(_: int) -> None:
+            space = borrow_workspace(held.memory.dtype)
+            try:
+                while score_requests(packed, held, space, costs, requests, queue, terms, scale, scores):
+                    pass
+            except BaseException:
+                queue[NEXT] = 2**62  # the other threads stop too
+                raise
+            return_workspace(space)
 
-        make_room(held)
-        for_each(score, self._tasks(n, len(scores)), self._threads)
-        if not (self._all_have_bits and counted.all()):
-            unfinished = range(n) if not self._all_have_bits else np.flatnonzero(~counted).tolist()
-            for_each(
-                functools.partial(self._score_from_codes, requests, terms, sums, counted), unfinished, self._threads
-            )
-        finish_scores(requests, terms, self._scale, sums, scores, np.zeros(len(packed.arity), np.int64))
+        for_each(score, range(threads), threads)
+        if queue[N_UNSUITED] or not self._all_have_bits:
+            unsuited = queue[FIRST_UNSUITED:][: queue[N_UNSUITED]].tolist()
+            supply = functools.partial(self._score_from_codes, requests, terms, scores, set(unsuited))
+            for_each(supply, unsuited if self._all_have_bits else range(n), self._threads)
         return scores
 
-    def _tasks(self, n: int, n_scores: int) -> list[Longs]:
-        """Deal the requests out like cards, since neighbours tend to cost alike."""
-        packed = self._packed
-        cycles = n * (packed.codes.shape[1] * (1 + packed.row_words // 8) + 2000) + 100 * n_scores
-        count = math.ceil(cycles / _MOST_CYCLES)
-        if self._threads > 1:
-            count = max(count * self._threads, 3 * self._threads) if cycles > 8 * _LEAST_CYCLES * self._threads else 0
-            count = count or min(self._threads, cycles // _LEAST_CYCLES)
-        count = min(max(count, n // 256, 1), n)
-        return [np.arange(first, n, count) for first in range(count)]
-
-    def _score_from_codes(self, requests: Requests, terms: Terms, sums: Longs, counted: Flags, request: int) -> None:
-        """Supply the sums that no table gave."""
-        codes, arity, start = self._packed.codes, self._packed.arity, requests.start[request]
-        child = int(requests.child[request])
-        candidates = requests.pool[requests.first[request] :][: requests.start[request + 1] - start - 1]
-        wanted = np.flatnonzero(~counted[request] | (self._packed.first_bit[candidates] == NO_BITS))
-        if counted[request] and not len(wanted):
-            return
-        groups = sort_rows(codes, arity, child, requests.parents[request][requests.parents[request] >= 0])
-        weights = np.empty(0, np.int64)
-        if self._weights is not None:
-            weights = self._weights[requests.sample[request]][groups.rows].astype(np.int64)
-        tallies = np.zeros(3 * int(arity.max()), np.int64)
-        with borrowed_workspace(self._held.memory.dtype) as space:
-
-            def total(column: Codes, states: int, kind: int) -> int:
-                prior = terms.prior[request, kind]
-                settings = np.array([prior, prior * arity[child], self._scale, terms.divisor])
-                return sum_terms(column, states, groups, weights, space.memo, settings, tallies)
-
-            sums[start] = total(np.zeros_like(codes[0]), 1, 0)
-            for i, candidate in zip(wanted.tolist(), candidates[wanted].tolist(), strict=True):
-                sums[start + 1 + i] = total(codes[candidate], int(arity[candidate]), terms.kind[candidate])
-
     def cells(self, child: int, parents: Ints, candidates: Ints) -> Iterator[Cells]:
+        self._prepare(1)
         packed = self._packed
-        n_samples = 1 if self._weights is None else len(self._weights)
-        make_room(self._held)
-        whole = cells_from_records(packed, self._samples, n_samples, self._held, self.costs, child, parents, candidates)
+        whole = cells_from_records(packed, self._held, self.costs, child, parents, candidates)
         if whole is None:
             yield from cells_from_codes(packed.codes, packed.arity, self._weights, child, parents, candidates)
         else:
             yield whole
+
+    def _prepare(self, n_requests: int) -> None:
+        """Make room in the store. Once there has been enough work, merge equal rows, which changes no count."""
+        make_room(self._held)
+        before, self._asked, plain, weights = self._asked, self._asked + n_requests, self._plain, self._weights
+        if before < MERGE_AFTER <= self._asked and self._all_have_bits and plain.codes.shape[1] >= _FEWEST_TO_MERGE:
+            if weights is not None and len(weights) > 1:
+                return
+            merged = merged_weights(plain, None if weights is None else weights[0])
+            if merged is not None:
+                self._packed = weighted(plain, merged[None], self._threads)
+
+    def _score_from_codes(
+        self, requests: Requests, terms: Terms, scores: Floats, unsuited: set[int], request: int
+    ) -> None:
+        """Supply the scores that no table gave."""
+        codes, arity, own = (
+            self._plain.codes,
+            self._plain.arity,
+            scores[requests.start[request] : requests.start[request + 1]],
+        )
+        child, parents = int(requests.child[request]), requests.parents[request][requests.parents[request] >= 0]
+        candidates = np.append(np.int32(ALONE), requests.pool[requests.first[request] :][: len(own) - 1])
+        inside = np.zeros(len(arity) + 1, np.bool_)
+        inside[parents] = inside[child] = True
+        own[inside[candidates]] = -np.inf
+        lacking = (self._plain.first_bit[candidates] == NO_BITS) & (candidates != ALONE) | (request in unsuited)
+        wanted = np.flatnonzero(lacking & ~inside[candidates])
+        if not len(wanted):
+            return
+        groups, candidates = sort_rows(codes, arity, child, parents), candidates[wanted]
+        weights: Longs = _NO_WEIGHTS
+        if self._weights is not None:
+            weights = self._weights[requests.sample[request]][groups.rows].astype(np.int64)
+        kinds = np.where(candidates == ALONE, 0, terms.kind[candidates])
+        priors, settings = terms.prior[request, kinds], np.array([arity[child], self._scale, terms.divisor])
+        tallies, sums = np.zeros(2 * int(arity.max()), np.int64), np.empty(len(wanted), np.int64)
+        space, share = borrow_workspace(self._held.memory.dtype), _ROW_VISITS_A_CALL // codes.shape[1] + 1
+        for first in range(0, len(wanted), share):
+            part = slice(first, first + share)
+            sum_terms(
+                codes, arity, groups, weights, candidates[part], priors[part], space.memo, settings, tallies, sums[part]
+            )
+        return_workspace(space)
+        own[wanted] = sums * (1 / self._scale) - terms.penalty[request, kinds]

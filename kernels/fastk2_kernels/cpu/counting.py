@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from fastk2_kernels.cpu.packing import Packed, Samples, bitmap_of
-from fastk2_kernels.cpu.planning import LIST, POPCOUNT, SORT, SUBTRACT
+from fastk2_kernels.cpu.masks import WAITING, add_overlaps, fill_mask, mask_place
+from fastk2_kernels.cpu.packing import Packed
+from fastk2_kernels.cpu.planning import LIST, SUBTRACT
 from fastk2_kernels.cpu.records import (
     ENTRY,
     EXTENDS,
@@ -11,115 +12,87 @@ from fastk2_kernels.cpu.records import (
     KEY,
     METHOD,
     N_GROUPS,
-    N_VARIABLES,
-    SAMPLE,
-    SORTS,
-    SPAN,
     STRIDE,
     TABLE,
-    VARIABLES,
     WHOLE,
     WIDTH,
     Counts,
     Store,
-    overlap,
+    copy_cells,
+    words_of,
 )
-from fastk2_kernels.cpu.rowsets import add_rows, fill_keys, list_rows
-from fastk2_kernels.cpu.simd import LANES, add_eight, load, spread, store
-from fastk2_kernels.cpu.workspace import Workspace
-from fastk2_kernels.jit import integer, step
+from fastk2_kernels.cpu.rowsets import BUCKET, add_rows, fill_keys, list_rows
+from fastk2_kernels.cpu.simd import load, seldom, store
+from fastk2_kernels.cpu.vectors import VECTOR_BITS
+from fastk2_kernels.cpu.workspace import BUCKET_ROOM, Workspace
+from fastk2_kernels.jit import inline, integer
 
 
-@step
-def count_block(packed: Packed, samples: Samples, space: Workspace, record: Counts, first_row: int) -> None:
-    """Add the record's span of rows, from `first_row` on, to every group that is not found by subtraction."""
-    first_word = first_row // 64
-    words = min(record[SPAN] // 64, packed.words - first_word)
-    rows, mask, unmasked = packed.rows[first_row * packed.row_words :], space.mask, space.unmasked
-    planes, fill = samples.planes, samples.fill[record[SAMPLE]]
-    wanted = record[record[TABLE] - record[STRIDE] :]
-    first_plane = record[SAMPLE] * samples.depth * packed.words + first_word
-    for word in range(0, words, LANES):
-        store(unmasked, word, spread(-1))
+@inline
+def _add_listed(
+    packed: Packed, space: Workspace, record: Counts, group: int, first_row: int, shift: int, part: slice
+) -> None:
+    rows, panel_size = packed.rows[np.uint64(first_row * packed.panel_words) :], packed.words * 64 * packed.panel_words
+    sums = record[np.uint64(record[TABLE] + group * record[STRIDE]) :]
+    add_rows(rows, packed.panel_words, panel_size, space.listed[part], sums, integer(record[WIDTH]), shift, space.spill)
 
+
+@inline
+def count_by_masks(packed: Packed, space: Workspace, record: Counts, first_row: int, rows: int, shift: int) -> None:
+    """Add a block of rows, shifted left, to every group that is not found by subtraction."""
+    first_word, words, masks, waiting = first_row // 64, words_of(rows), space.masks, space.lines
+    pieces, to_place = masks.view(np.uint16), (packed.panel_words >> 1) - (packed.panel_words >> 3)
+    n_waiting, previous, n_groups = 0, -1, integer(record[N_GROUPS])
+    for group in range(n_groups):
+        method, key = record[GROUPS + group * ENTRY + METHOD], integer(record[GROUPS + group * ENTRY + KEY])
+        if method != SUBTRACT:
+            fill_mask(packed, record, key, previous, first_word, words, masks, n_waiting)
+            previous = key
+            if method == LIST:
+                n = list_rows(pieces, 4 * mask_place(n_waiting, words), 4 * words, to_place, space.listed)
+                _add_listed(packed, space, record, group, first_row, shift, slice(0, n))
+            else:
+                waiting[n_waiting] = record[TABLE] + group * record[STRIDE]
+                n_waiting += 1
+        if n_waiting == WAITING or (n_waiting and group == n_groups - 1):
+            add_overlaps(packed.bitmaps[first_word:], packed.words, masks, words, waiting[:n_waiting], record, shift)
+            n_waiting = 0
+
+
+@inline
+def count_by_sorting(packed: Packed, space: Workspace, record: Counts, first_row: int, rows: int, shift: int) -> None:
+    """The same, by dealing the rows into a bucket for each group, which is added up whenever it is full."""
+    keys, listed, next_place, full = space.keys, space.listed, space.places, space.places[len(space.places) // 2 :]
+    fill_keys(packed.codes, packed.arity, packed.source, record, first_row, rows, keys)
     for group in range(record[N_GROUPS]):
-        method = record[GROUPS + group * ENTRY + METHOD]
-        if method == SORT or (method == SUBTRACT and not record[SORTS]):
-            continue
-        digits = np.uint32(record[GROUPS + group * ENTRY + KEY])
-        for i in range(record[N_VARIABLES] - 1, -1, -1):
-            variable = record[VARIABLES + i]
-            radix = np.uint32(packed.arity[variable])
-            start = bitmap_of(packed.first_bit[variable], packed.n_bits, variable, integer(digits % radix))
-            digits //= radix
-            so_far = unmasked if i == record[N_VARIABLES] - 1 else mask
-            for word in range(0, words, LANES):
-                store(mask, word, load(so_far, word) & load(packed.bitmaps, start * packed.words + first_word + word))
-        if record[SORTS]:
-            for word in range(0, words, LANES):
-                store(unmasked, word, load(unmasked, word) ^ load(mask, word))
-
-        sums = record[record[TABLE] + group * record[STRIDE] :]
-        for plane in range(samples.depth):
-            start = first_plane + plane * packed.words
-            if method == LIST and fill[plane]:
-                n = list_rows(mask, planes, start, words, space.listed)
-                add_rows(rows, packed.row_words, space.listed, 0, n, sums, record[WIDTH], plane, space.spill)
-            elif method == POPCOUNT and fill[plane]:
-                for word in range(0, words, LANES):
-                    store(space.weighted_mask, word, load(mask, word) & load(planes, start + word))
-                for bit in range(record[WIDTH]):
-                    if wanted[bit]:
-                        bitmap = bit * packed.words + first_word
-                        sums[bit] += overlap(packed.bitmaps, bitmap, space.weighted_mask, 0, words) << plane
-
-    if not record[SORTS]:
-        return
-    keys, cursors, listed = space.keys, space.cursors, space.listed
-    fill_keys(packed.codes, packed.arity, record, first_row, min(record[SPAN], packed.codes.shape[1] - first_row), keys)
-    for plane in range(samples.depth):
-        n = list_rows(unmasked, planes, first_plane + plane * packed.words, words, listed) if fill[plane] else 0
-        if n == 0:
-            continue
-        for group in range(record[N_GROUPS]):
-            cursors[record[GROUPS + group * ENTRY + KEY]] = 0
-        for i in range(n):
-            cursors[keys[listed[i]]] += 1
-        start = 0
-        for group in range(record[N_GROUPS]):
-            key = record[GROUPS + group * ENTRY + KEY]
-            start, cursors[key] = start + cursors[key], start
-        for i in range(n):
-            row = listed[i]
-            key = keys[row]
-            place = cursors[key]
-            cursors[key] = place + 1
-            space.sorted[np.uint32(place)] = row
-        start = 0
-        for group in range(record[N_GROUPS]):
-            stop = cursors[record[GROUPS + group * ENTRY + KEY]]
-            if stop > start:
-                sums = record[record[TABLE] + group * record[STRIDE] :]
-                add_rows(rows, packed.row_words, space.sorted, start, stop, sums, record[WIDTH], plane, space.spill)
-            start = stop
+        key = np.uint32(record[GROUPS + group * ENTRY + KEY])
+        next_place[key], full[key] = group * BUCKET_ROOM, group * BUCKET_ROOM + BUCKET
+    for row in range(rows):
+        key = keys[row]
+        place = next_place[key]
+        listed[np.uint32(place)], next_place[key] = row * packed.panel_words, place + 1
+        if seldom(place + 1 == full[key]):
+            group, next_place[key] = place // BUCKET_ROOM, place + 1 - BUCKET
+            if record[GROUPS + group * ENTRY + METHOD] != SUBTRACT:
+                _add_listed(packed, space, record, group, first_row, shift, slice(place + 1 - BUCKET, place + 1))
+    for group in range(record[N_GROUPS]):
+        end = integer(next_place[np.uint32(record[GROUPS + group * ENTRY + KEY])])
+        if end > group * BUCKET_ROOM and record[GROUPS + group * ENTRY + METHOD] != SUBTRACT:
+            _add_listed(packed, space, record, group, first_row, shift, slice(group * BUCKET_ROOM, end))
 
 
-@step
+@inline
 def subtract(held: Store, space: Workspace, record: Counts) -> None:
     """Fill the rows of the groups that were not counted."""
-    whole, targets = held.memory[record[EXTENDS] :], space.cursors
+    whole, targets, width = held.memory[np.uint32(record[EXTENDS]) :], space.places, integer(record[WIDTH])
     for group in range(record[N_GROUPS]):
-        targets[record[GROUPS + group * ENTRY + WHOLE]] = 0
+        entry, row = record[GROUPS + group * ENTRY :], record[TABLE] + group * record[STRIDE]
+        if entry[METHOD] == SUBTRACT:
+            targets[np.uint32(entry[WHOLE])] = row
+            copy_cells(whole, whole[TABLE] + entry[WHOLE] * whole[STRIDE], record, row, width)
     for group in range(record[N_GROUPS]):
-        entry, row = GROUPS + group * ENTRY, record[TABLE] + group * record[STRIDE]
-        if record[entry + METHOD] == SUBTRACT:
-            targets[record[entry + WHOLE]] = row
-            source = whole[TABLE] + record[entry + WHOLE] * whole[STRIDE]
-            for bit in range(0, record[WIDTH], 32 // record.itemsize):
-                store(record, row + bit, load(whole, source + bit))
-    for group in range(record[N_GROUPS]):
-        entry, row = GROUPS + group * ENTRY, record[TABLE] + group * record[STRIDE]
-        target = targets[record[entry + WHOLE]]
-        if target and target != row:
-            for bit in range(0, record[WIDTH], 8):
-                add_eight(record, target + bit, row + bit, -1)
+        entry, row = record[GROUPS + group * ENTRY :], record[TABLE] + group * record[STRIDE]
+        if entry[METHOD] != SUBTRACT:
+            target = targets[np.uint32(entry[WHOLE])]
+            for bit in range(0, width, VECTOR_BITS // 8 // record.itemsize):
+                store(record, target + bit, load(record, target + bit) - load(record, row + bit))

@@ -1,119 +1,174 @@
 """The kernels that answer requests from tables of bits."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastk2_kernels.contract import Floats, Longs, Requests, Terms
-from fastk2_kernels.cpu.counting import count_block, subtract
-from fastk2_kernels.cpu.packing import Packed, Samples
-from fastk2_kernels.cpu.planning import BLOCK, Costs, plan
+from fastk2_kernels.contract import Floats, Ints, Longs, Requests, Terms
+from fastk2_kernels.cpu.counting import count_by_masks, count_by_sorting, subtract
+from fastk2_kernels.cpu.packing import FIRST_ROW, N_ROWS, SHIFT, Packed
+from fastk2_kernels.cpu.planning import UNSUITED, Costs, plan, sample_rows
 from fastk2_kernels.cpu.records import (
     LENGTH,
     MOST_VARIABLES,
     N_VARIABLES,
     REQUEST,
     SAMPLE,
+    SORTS,
     SPAN,
     VARIABLES,
-    WIDTH,
     WORTH_HOLDING,
+    Counts,
     Store,
     hold,
 )
 from fastk2_kernels.cpu.reduction import add_terms
+from fastk2_kernels.cpu.rowsets import MOST_ROWS, Bytes
+from fastk2_kernels.cpu.simd import fetch_add
 from fastk2_kernels.cpu.terms import prepare
 from fastk2_kernels.cpu.workspace import WAVE_CELLS, Workspace
-from fastk2_kernels.jit import kernel, step
+from fastk2_kernels.jit import inline, integer, kernel
 
-Flags = NDArray[np.bool_]
+# A batch's *queue*, which all threads share. The requests that no table suits follow.
+NEXT, SHARE, N_UNSUITED, FIRST_UNSUITED = range(4)
+
+_MOST_CYCLES = 2e8
+"""More work than this in one call would keep Ctrl-C waiting."""
 
 
-@step
+@inline
 def _in_pool(requests: Requests, request: int) -> slice:
     first = requests.first[request]
     return slice(first, first + requests.start[request + 1] - requests.start[request] - 1)
 
 
+@inline
+def _write_variables(requests: Requests, request: int, record: Counts) -> bool:
+    """Whether the family has few enough."""
+    record[SAMPLE], record[VARIABLES], n = requests.sample[request], requests.child[request], 1
+    for parent in requests.parents[request]:
+        if parent >= 0:
+            if n == MOST_VARIABLES:
+                return False
+            place, n = VARIABLES + n, n + 1
+            while place > VARIABLES and record[place - 1] > parent:
+                record[place], place = record[place - 1], place - 1
+            record[place] = parent
+    record[N_VARIABLES] = n
+    return True
+
+
+@inline
+def _count_records(packed: Packed, space: Workspace, end: int) -> None:
+    """Take a wave through the rows together, so that each block is fetched from memory once."""
+    place, first, last, least_span = 0, len(packed.segments), 0, MOST_ROWS
+    while place < end:
+        record = space.records[np.uint64(place) :]
+        place, segments = place + record[LENGTH], packed.first_segment[np.uint32(record[SAMPLE]) :]
+        if record[SPAN]:
+            first, last, least_span = min(first, segments[0]), max(last, segments[1]), min(least_span, record[SPAN])
+    for number in range(first, last):
+        segment = packed.segments[number]
+        for offset in range(0, segment[N_ROWS], least_span):
+            place = 0
+            while place < end:
+                record = space.records[np.uint64(place) :]
+                place, segments = place + record[LENGTH], packed.first_segment[np.uint32(record[SAMPLE]) :]
+                if record[SPAN] and not offset & record[SPAN] - 1 and segments[0] <= number < segments[1]:
+                    first_row, rows = segment[FIRST_ROW] + offset, min(record[SPAN], segment[N_ROWS] - offset)
+                    if record[SORTS]:
+                        count_by_sorting(packed, space, record, first_row, rows, segment[SHIFT])
+                    else:
+                        count_by_masks(packed, space, record, first_row, rows, segment[SHIFT])
+
+
 @kernel
 def count_wave(
-    packed: Packed, samples: Samples, held: Store, space: Workspace, costs: Costs, requests: Requests, waiting: Longs
-) -> tuple[int, int]:
-    """Count the first few of the `waiting` requests into records that lie one after the other in the workspace.
+    packed: Packed, held: Store, space: Workspace, costs: Costs, requests: Requests, queue: Longs
+) -> tuple[int, float]:
+    """Count the queue's next few requests into records that lie one after the other in the workspace.
 
-    Return how many requests were taken, and where the records end. A request that no table suits leaves no record.
+    Return where the records end, and about how many cycles they took.
     """
-    n_rows, taken, end = packed.codes.shape[1], 0, 0
-    while taken < len(waiting) and end < (WAVE_CELLS if n_rows > 2 * BLOCK else 1):
-        request, record = waiting[taken], space.records[end:]
-        taken += 1
-        n = 0
-        while n < min(requests.parents.shape[1], MOST_VARIABLES) and requests.parents[request, n] >= 0:
-            record[VARIABLES + n] = requests.parents[request, n]
-            n += 1
-        record[VARIABLES + n], record[N_VARIABLES] = requests.child[request], n + 1
-        record[SAMPLE], record[REQUEST] = requests.sample[request], request
-        if n < MOST_VARIABLES and plan(
-            packed, samples, held, space, costs, record, requests.pool[_in_pool(requests, request)]
-        ):
-            end += record[LENGTH]
+    end, cycles, taken = 0, 0.0, 0
+    while end < WAVE_CELLS and taken < queue[SHARE] and cycles < _MOST_CYCLES:
+        request, record = fetch_add(queue, NEXT, 1), space.records[np.uint64(end) :]
+        if request >= len(requests.child):
+            break
+        own = UNSUITED
+        if _write_variables(requests, request, record):
+            own = plan(packed, held, space, costs, record, requests.pool[_in_pool(requests, request)])
+        if own == UNSUITED:
+            queue[FIRST_UNSUITED + fetch_add(queue, N_UNSUITED, 1)] = request
+            continue
+        record[REQUEST], end, cycles, taken = request, end + record[LENGTH], cycles + own, taken + 1
+        if not record[SPAN] or record[SPAN] >= sample_rows(packed, integer(record[SAMPLE])):
+            break  # it gains nothing from company, and later records may want to extend it
+        if request + 1 < len(requests.child) and requests.sample[request + 1] != record[SAMPLE]:
+            break
 
-    for first_row in range(0, n_rows + BLOCK, BLOCK):
-        place = 0
-        while place < end:
-            record = space.records[place:]
-            place += record[LENGTH]
-            if first_row >= n_rows:
-                subtract(held, space, record)
-                if record[WORTH_HOLDING]:
-                    hold(held, record)
-            elif record[WIDTH] and first_row & record[SPAN] - 1 == 0:
-                count_block(packed, samples, space, record, first_row)
-    return taken, end
+    _count_records(packed, space, end)
+    place = 0
+    while place < end:
+        record = space.records[np.uint64(place) :]
+        place += record[LENGTH]
+        if record[SPAN]:
+            subtract(held, space, record)
+        if record[WORTH_HOLDING]:
+            hold(held, record)
+    return end, cycles
 
 
 @kernel
 def score_requests(
     packed: Packed,
-    samples: Samples,
     held: Store,
     space: Workspace,
     costs: Costs,
     requests: Requests,
-    waiting: Longs,
+    queue: Longs,
     terms: Terms,
     scale: float,
-    sums: Longs,
-    counted: Flags,
-) -> None:
-    """Put the fixed-point sums of the `waiting` requests in their places in `sums`, and mark those as `counted`."""
+    scores: Floats,
+) -> bool:
+    """Answer some of the queue's requests, and return whether any are left. A candidate without bits gets rubbish."""
     prepare(space.memo, scale, terms.divisor)
-    while len(waiting):
-        taken, end = count_wave(packed, samples, held, space, costs, requests, waiting)
-        waiting, place = waiting[taken:], 0
+    sums, spent = scores.view(np.int64), 0.0
+    while queue[NEXT] < len(requests.child) and spent < _MOST_CYCLES:
+        end, cycles = count_wave(packed, held, space, costs, requests, queue)
+        place, spent = 0, spent + cycles + 2000
         while place < end:
-            record = space.records[place:]
-            request = record[REQUEST]
-            candidates, own = (
-                requests.pool[_in_pool(requests, request)],
-                sums[requests.start[request] : requests.start[request + 1]],
+            record = space.records[np.uint64(place) :]
+            request = integer(record[REQUEST])
+            own, child = slice(requests.start[request], requests.start[request + 1]), integer(requests.child[request])
+            candidates = requests.pool[_in_pool(requests, request)]
+            add_terms(
+                packed, space, record, end - place, child, candidates, terms.prior[request], terms.kind, sums[own]
             )
-            add_terms(packed, space, record, end - place, candidates, terms.prior[request], terms.kind, own)
-            counted[request] = True
+            family = record[VARIABLES : VARIABLES + record[N_VARIABLES]]
+            _finish(
+                family, candidates, terms.penalty[request], terms.kind, 1 / scale, sums[own], scores[own], space.marks
+            )
             place += record[LENGTH]
+    return bool(queue[NEXT] < len(requests.child))
 
 
-@kernel
-def finish_scores(requests: Requests, terms: Terms, scale: float, sums: Longs, scores: Floats, marks: Longs) -> None:
-    """Turn the sums into scores, in place if they share memory. `marks` is zeroed scratch, one a variable."""
-    unit = 1 / scale
-    for request in range(len(requests.child)):
-        marks[requests.child[request]] = request + 1
-        for parent in requests.parents[request]:
-            if parent >= 0:
-                marks[parent] = request + 1
-        place, penalty = np.uint64(requests.start[request]), terms.penalty[request]
-        scores[place] = sums[place] * unit - penalty[0]
-        for variable in requests.pool[_in_pool(requests, request)]:
-            candidate, place = np.uint32(variable), place + np.uint64(1)
-            score = sums[place] * unit - penalty[np.uint32(terms.kind[candidate])]
-            scores[place] = -np.inf if marks[candidate] == request + 1 else score
+@inline
+def _finish(
+    family: Counts,
+    candidates: Ints,
+    penalty: Floats,
+    kind: Ints,
+    unit: float,
+    sums: Longs,
+    scores: Floats,
+    marks: Bytes,
+) -> None:
+    """Turn one request's sums into scores, which share their memory."""
+    for variable in family:
+        marks[variable] = 1
+    scores[0] = sums[0] * unit - penalty[0]
+    for i in range(1, len(sums)):
+        candidate = np.uint32(candidates[np.uint64(i - 1)])
+        score = sums[np.uint64(i)] * unit - penalty[np.uint32(kind[candidate])]
+        scores[np.uint64(i)] = -np.inf if marks[candidate] else score
+    for variable in family:
+        marks[variable] = 0

@@ -1,8 +1,9 @@
 """The counts of one expansion as a flat run of integers, and the store that holds recent ones.
 
 The variables of a family split the rows into *groups*. A record is a header, the variables, a short entry for each
-group that holds rows, a row that flags the bits of the candidates, and a table of groups × bits: how many rows of
-the group have the bit. Those are the group's cells in the contingency table of every candidate.
+group that holds rows, a list of the bits to count, and a table of groups × bits: how many rows of the group have the
+bit. Those are the group's cells in the contingency table of every candidate. A record does not know which variable
+is the child, so it serves them all.
 """
 
 from typing import Any, NamedTuple
@@ -11,9 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastk2_kernels.contract import Longs
-from fastk2_kernels.cpu.packing import Packed, Samples, aligned
-from fastk2_kernels.cpu.simd import LANES, acquire, add_ones, fetch_add, load, publish, spread, store, sum_lanes
-from fastk2_kernels.jit import kernel, step
+from fastk2_kernels.cpu.packing import FIRST_ROW, N_ROWS, SHIFT, Packed, aligned
+from fastk2_kernels.cpu.simd import INTS, LANES, acquire, fetch_add, load, ones, publish, store, sum_lanes, zero_words
+from fastk2_kernels.cpu.vectors import VECTOR_BITS
+from fastk2_kernels.jit import inline, integer, kernel
+from fastk2_kernels.resampling import mix
 
 Counts = NDArray[np.signedinteger[Any]]
 """int32, or int64 where the weights add up to more."""
@@ -25,14 +28,15 @@ N_VARIABLES = 2
 N_GROUPS = 3
 WIDTH = 4  # the table's columns: up to the last bit that a candidate needs
 STRIDE = 5  # from one row of the table to the next
-TABLE = 6  # where the table starts
+TABLE = 6  # where the table starts; the list of bits is one stride before it
 LENGTH = 7
-SPAN = 8  # rows that are counted at a time
-SORTS = 9  # whether some group is counted by sorting
-WORTH_HOLDING = 10
-EXTENDS = 11  # where the store has the record whose groups this one's are parts of
-VARIABLES = 12  # the parents, then the child
-MOST_VARIABLES = 20
+N_WANTED = 8  # the length of that list
+SPAN = 9  # rows that are counted at a time, or 0 if none are
+SORTS = 10  # whether the rows are sorted into groups, not masked
+WORTH_HOLDING = 11
+EXTENDS = 12  # where the store has the record whose groups this one's are parts of
+VARIABLES = 13  # in rising order
+MOST_VARIABLES = 19
 GROUPS = VARIABLES + MOST_VARIABLES
 
 # A group's entry.
@@ -43,7 +47,8 @@ METHOD = 3
 ENTRY = 4
 
 NOT_HELD = -1
-_SLOTS = 1 << 12
+_SLOTS = 1 << 15
+_FREE, _END, _START, _HALF = range(4)
 
 
 class Store(NamedTuple):
@@ -57,91 +62,108 @@ class Store(NamedTuple):
     """The next free place, the end of its half, the start of the first half, and the length of a half."""
 
 
-def new_store(packed: Packed, samples: Samples, budget: int) -> Store:
-    """A store of about `budget` bytes."""
-    dtype = np.dtype(np.int32 if samples.total.max() < 2**31 else np.int64)
-    start = len(samples.total) * (GROUPS + 8 + (packed.n_bits + 7) // 8 * 8)
-    half = budget // dtype.itemsize // 16 * 8
-    held = Store(
-        aligned(start + 2 * half, dtype), np.empty(_SLOTS, np.int64), np.array([start, start + half, start, half])
-    )
-    _count_totals(packed, samples, held)
-    return held
+def new_store(cells: int, dtype: np.dtype[Any]) -> Store:
+    return Store(aligned(cells, dtype), np.empty(_SLOTS, np.int64), np.empty(4, np.int64))
 
 
-def make_room(held: Store) -> None:
-    """Once the current half is mostly used, forget the other and go on there."""
-    free, end, start, half = held.free.tolist()
-    if end - free < half * 3 // 4:
-        other = start if end > start + half else start + half
-        held.slots[(held.slots >= other) & (held.slots < other + half)] = NOT_HELD
-        held.free[:2] = other, other + half
+@inline
+def whole_vectors(cells: int) -> int:
+    return cells + INTS - 1 & -INTS
 
 
-@step
+@inline
 def totals_of(sample: int, n_bits: int) -> int:
     """The place of the record of no variables, whose one group is all the rows."""
-    return sample * (GROUPS + 8 + (n_bits + 7) // 8 * 8)
+    return sample * (GROUPS + INTS + whole_vectors(n_bits))
 
 
 @kernel
-def _count_totals(packed: Packed, samples: Samples, held: Store) -> None:
+def reset_store(packed: Packed, held: Store) -> None:
+    """Forget all records. `count_totals` must follow."""
     for slot in range(_SLOTS):
         held.slots[slot] = NOT_HELD
-    for sample in range(len(samples.total)):
+    start = totals_of(len(packed.first_segment) - 1, packed.n_bits)
+    half = (len(held.memory) - start) // 2 & -INTS
+    held.free[_FREE], held.free[_END], held.free[_START], held.free[_HALF] = start, start + half, start, half
+
+
+@kernel
+def make_room(held: Store) -> None:
+    """Once the current half is half used, forget the other and go on there."""
+    start, half = held.free[_START], held.free[_HALF]
+    if held.free[_END] - held.free[_FREE] < half // 2:
+        other = start if held.free[_END] > start + half else start + half
+        for slot in range(_SLOTS):
+            held.slots[slot] = NOT_HELD if other <= held.slots[slot] < other + half else held.slots[slot]
+        held.free[_FREE], held.free[_END] = other, other + half
+
+
+@kernel
+def count_totals(packed: Packed, held: Store, first: int, last: int) -> None:
+    """Write the records of no variables for samples first..last."""
+    for sample in range(first, last):
         record = held.memory[totals_of(sample, packed.n_bits) :]
-        record[N_VARIABLES], record[N_GROUPS], record[WIDTH], record[TABLE] = 0, 1, packed.n_bits, GROUPS + 8
-        record[STRIDE], record[GROUPS + KEY], record[GROUPS + SIZE] = 0, 0, samples.total[sample]
-        for bit in range(packed.n_bits):
-            count = 0
-            for plane in range(samples.depth):
-                weights = (sample * samples.depth + plane) * packed.words
-                count += overlap(packed.bitmaps, bit * packed.words, samples.planes, weights, packed.words) << plane
-            record[GROUPS + 8 + bit] = count
+        for cell in range(GROUPS + INTS + packed.n_bits):
+            record[cell] = 0
+        record[N_GROUPS], record[WIDTH], record[TABLE] = 1, packed.n_bits, GROUPS + INTS
+        for segment in packed.segments[packed.first_segment[sample] : packed.first_segment[sample + 1]]:
+            record[GROUPS + SIZE] += segment[N_ROWS] << segment[SHIFT]
+            for bit in range(packed.n_bits):
+                start = bit * packed.words + segment[FIRST_ROW] // 64
+                record[GROUPS + INTS + bit] += (
+                    count_ones(packed.bitmaps, start, words_of(segment[N_ROWS])) << segment[SHIFT]
+                )
 
 
-@step
-def overlap(a: Longs, a_start: int, b: Longs, b_start: int, words: int) -> int:
-    """The number of rows that are in both of two bitmaps."""
-    totals = spread(0)
-    for word in range(0, words, LANES):
-        totals = add_ones(totals, load(a, a_start + word) & load(b, b_start + word))
-    return sum_lanes(totals)  # type: ignore[no-any-return]
+@inline
+def words_of(rows: int) -> int:
+    """The words of a bitmap of these rows, in whole vectors."""
+    return (rows + VECTOR_BITS - 1) // VECTOR_BITS * LANES
 
 
-@step
-def _slot(record: Counts, without: int) -> int:
-    code = record[SAMPLE] * 0x2545F4914F6CDD1D
+@inline
+def count_ones(bitmaps: Longs, start: int, words: int) -> int:
+    totals = zero_words()
+    for word in range(start, start + words, LANES):
+        totals = totals + ones(load(bitmaps, word))
+    return integer(sum_lanes(totals))
+
+
+@inline
+def hash_of(record: Counts) -> int:
+    """A hash of the sample and the variables. XOR with `mix(variable)` takes one out."""
+    code = mix(-2 - record[SAMPLE])
     for i in range(record[N_VARIABLES]):
-        if i != without:
-            mixed = (record[VARIABLES + i] + 1) * 0x5851F42D4C957F2D
-            code += (mixed ^ mixed >> 29) * 0x14057B7EF767814F
-    return int(code >> 40 & _SLOTS - 1)
+        code ^= mix(integer(record[VARIABLES + i]))
+    return code
 
 
-@step
-def find_subset(held: Store, record: Counts, without: int, width: int) -> int:
+@inline
+def find_held(held: Store, record: Counts, code: int, without: int, width: int) -> int:
     """The place of a record of at least `width` columns for all of `record`'s variables but the one at `without`."""
-    place: int = acquire(held.slots, _slot(record, without))
+    place: int = acquire(held.slots, code & _SLOTS - 1)
     if place == NOT_HELD:
         return NOT_HELD
-    found, n = held.memory[place:], record[N_VARIABLES]
-    if found[SAMPLE] != record[SAMPLE] or found[N_VARIABLES] != n - 1 or found[WIDTH] < width:
-        return NOT_HELD
-    shared = 0
+    found, n = held.memory[np.uint64(place) :], record[N_VARIABLES] - (without < record[N_VARIABLES])
+    same = found[SAMPLE] == record[SAMPLE] and found[N_VARIABLES] == n and found[WIDTH] >= width
     for i in range(n):
-        for j in range(n - 1):
-            shared += i != without and record[VARIABLES + i] == found[VARIABLES + j]
-    return place if shared == n - 1 else NOT_HELD
+        same &= found[VARIABLES + i] == record[VARIABLES + i + (i >= without)]
+    return place if same else NOT_HELD
 
 
-@step
+@inline
+def copy_cells(source: Counts, start: int, target: Counts, place: int, cells: int) -> None:
+    """Copy whole vectors."""
+    for i in range(0, cells, VECTOR_BITS // 8 // source.itemsize):
+        store(target, place + i, load(source, start + i))
+
+
+@inline
 def hold(held: Store, record: Counts) -> None:
     """Copy a finished record into the store, if it has room."""
-    length = record[LENGTH]
-    if held.free[0] + length <= held.free[1]:
-        place = fetch_add(held.free, 0, length)
-        if place + length <= held.free[1]:
-            for i in range(0, length, 32 // record.itemsize):
-                store(held.memory, place + i, load(record, i))
-            publish(held.slots, _slot(record, -1), place)
+    length = integer(record[LENGTH])
+    if held.free[_FREE] + length <= held.free[_END]:
+        place = fetch_add(held.free, _FREE, length)
+        if place + length <= held.free[_END]:
+            copy_cells(record, integer(0), held.memory, place, length)
+            publish(held.slots, hash_of(record) & _SLOTS - 1, place)

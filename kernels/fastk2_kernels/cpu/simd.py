@@ -1,240 +1,188 @@
-"""256-bit vectors and the few other machine operations that Numba has no spelling for.
+"""The machine operations that Numba has no spelling for. Arrays are one-dimensional and contiguous.
 
-Everything here is portable LLVM IR, which LLVM lowers to AVX2, AVX-512, NEON or plain words as the machine allows.
-Arrays are one-dimensional and contiguous. `NUMBA_BOUNDSCHECK=1` checks these accesses as it does Numba's own.
+All is portable LLVM IR, but for two faster forms of `store_where`.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import config, types
-from numba.core import cgutils, codegen
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba import types
 
-LANES = 4
+from fastk2_kernels.cpu.vectors import FEATURES, LANE, VECTOR_BITS, WORD, Call, Vector, operation
+
+LANES = VECTOR_BITS // 64
 """64-bit words in a vector."""
+INTS = VECTOR_BITS // 32
+"""32-bit integers in a vector."""
+HAS_VECTOR_POPCOUNT = bool({"+avx512vpopcntdq", "+neon"} & FEATURES)
 
-_BYTE, _LANE, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-_VECTOR = ir.VectorType(_WORD, LANES)
-
-
-def has_vector_popcount() -> bool:
-    """Whether the CPU that Numba compiles for counts the bits of a vector in one instruction."""
-    features = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-    return "+avx512vpopcntdq" in features or "+neon" in features
+_PLACES = np.array([sum(bit << 8 * i for i, bit in enumerate(b for b in range(8) if n >> b & 1)) for n in range(256)])
+"""For each byte, the places of its set bits, one a byte."""
 
 
-class VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Vector")
+def _always(kind: Any) -> Callable[..., Any]:
+    return lambda *_: kind
 
 
-vector = VectorType()
+def _same(vector: Any, *_: Any) -> Any:
+    return vector
 
 
-@register_model(VectorType)
-class _VectorModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+def _like_last(*kinds: Any) -> Any:
+    return kinds[-1]
 
 
-def _bitwise(symbol: Callable[..., Any], instruction: str) -> None:
-    type_callable(symbol)(lambda context: lambda a, b: vector if a == vector and b == vector else None)
-    lower_builtin(symbol, VectorType, VectorType)(lambda _, builder, __, args: getattr(builder, instruction)(*args))
+_NOTHING, _INTEGER = _always(types.none), _always(types.int64)
 
 
-_bitwise(operator.and_, "and_")
-_bitwise(operator.or_, "or_")
-_bitwise(operator.xor, "xor")
+def _zeros(lanes: int) -> Callable[[], Any]:
+    return operation(_always(Vector(64, lanes)))(lambda call: ir.Constant(call.result.ir, None))
 
 
-class _Call:
-    """One call of an operation, as it is being compiled. Integer arguments arrive as 64-bit words."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any, args: Any) -> None:
-        self.context, self.builder, self.types = context, builder, signature.args
-        self.args = [
-            context.cast(builder, value, kind, types.int64) if isinstance(kind, types.Integer) else value
-            for value, kind in zip(args, self.types, strict=True)
-        ]
-
-    def element(self) -> Any:
-        """The element type of the first argument, an array."""
-        return self.context.get_data_type(self.types[0].dtype)
-
-    def pointer(self, pointee: Any, elements: int) -> Any:
-        """Point at `elements` elements of the first argument, from the index in the second."""
-        array = self.context.make_array(self.types[0])(self.context, self.builder, self.args[0])
-        if self.context.enable_boundscheck:
-            for index in self.args[1], self.builder.add(self.args[1], _WORD(elements - 1)):
-                cgutils.do_boundscheck(self.context, self.builder, index, array.nitems)
-        return self.builder.bitcast(self.builder.gep(array.data, [self.args[1]]), pointee.as_pointer())
-
-    def span(self, pointee: Any, bits: int) -> Any:
-        return self.pointer(pointee, bits // self.element().width)
-
-    def spread(self, value: Any, lanes: int) -> Any:
-        empty = ir.Constant(ir.VectorType(value.type, lanes), None)
-        return self.shuffle(self.builder.insert_element(empty, value, _LANE(0)), empty, [0] * lanes)
-
-    def resize(self, value: Any, kind: Any) -> Any:
-        return value if value.type == kind else self.builder.trunc(value, kind)
-
-    def shuffle(self, a: Any, b: Any, lanes: list[int]) -> Any:
-        return self.builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_LANE, len(lanes)), lanes))
-
-    def llvm(self, name: str, result: Any, *values: Any) -> Any:
-        signature = ir.FunctionType(result, [value.type for value in values])
-        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, signature, name), values)
+zero_words, two_zero_words, four_zero_words = _zeros(LANES), _zeros(2), _zeros(4)
 
 
-def _operation(result: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """Make a Numba intrinsic of a function that emits IR."""
-
-    def decorate(emit: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            call = _Call(context, builder, signature, args)
-            value = emit(call, *call.args)
-            return context.get_dummy_value() if result == types.none else value
-
-        typers: list[Callable[..., Any]] = [
-            lambda _, a: (result(a), generate),
-            lambda _, a, b: (result(a, b), generate),
-            lambda _, a, b, c: (result(a, b, c), generate),
-            lambda _, a, b, c, d: (result(a, b, c, d), generate),
-        ]
-        typer = typers[emit.__code__.co_argcount - 2]
-        typer.__name__, typer.__doc__ = emit.__name__, emit.__doc__
-        return intrinsic(typer)
-
-    return decorate
+@operation(_always(Vector(32)))
+def lane_numbers(call: Call) -> Any:
+    return ir.Constant(call.result.ir, list(range(INTS)))
 
 
-@_operation(vector)
-def load(call: _Call, array: Any, index: Any) -> Any:
-    return call.builder.load(call.span(_VECTOR, 256), align=1)
+@operation(lambda array, _: Vector(array.dtype.bitwidth))
+def load(call: Call, array: Any, index: Any) -> Any:
+    return call.load(array, index, call.result.ir)
 
 
-@_operation(types.none)
-def store(call: _Call, array: Any, index: Any, value: Any) -> None:
-    call.builder.store(value, call.span(_VECTOR, 256), align=1)
+@operation(_like_last)
+def load_like(call: Call, array: Any, index: Any, like: Any) -> Any:
+    """A vector of the same type as `like`, with one element of the array in each lane."""
+    value = call.load(array, index, ir.VectorType(call.element(), like.type.count))
+    return value if value.type == like.type else call.builder.zext(value, like.type)
 
 
-@_operation(vector)
-def spread(call: _Call, word: Any) -> Any:
-    """The same word in every lane."""
-    return call.spread(word, LANES)
+@operation(_NOTHING)
+def store(call: Call, array: Any, index: Any, value: Any) -> None:
+    call.store(array, index, value)
 
 
-@_operation(vector)
-def shift_left(call: _Call, value: Any, bits: Any) -> Any:
-    return call.builder.shl(value, call.spread(bits, LANES))
+@operation(_INTEGER)
+def store_where(call: Call, array: Any, index: Any, value: Any, condition: Any) -> Any:
+    """Store side by side the 32-bit lanes whose `condition` is not 0, and count them. Rubbish may follow them."""
+    builder, kind = call.builder, value.type
+    chosen = builder.icmp_unsigned("!=", condition, ir.Constant(kind, None))
+    bits = builder.zext(builder.bitcast(chosen, ir.IntType(INTS)), WORD)
+    if VECTOR_BITS == 512:
+        call.store(array, index, call.llvm("llvm.x86.avx512.mask.compress.{}", kind, value, value, chosen))
+    elif "+avx2" in FEATURES:
+        table = call.context.insert_unique_const(
+            builder.module, "fastk2_places", ir.Constant(ir.ArrayType(WORD, 256), _PLACES.tolist())
+        )
+        places = builder.bitcast(builder.load(builder.gep(table, [WORD(0), bits])), ir.VectorType(ir.IntType(8), 8))
+        call.store(array, index, call.llvm("llvm.x86.avx2.permd", kind, value, builder.zext(places, kind)))
+    else:
+        for lane in map(LANE, range(INTS)):
+            call.store(array, index, builder.extract_element(value, lane))
+            index = builder.add(index, builder.zext(builder.extract_element(chosen, lane), WORD))
+    return builder.ctpop(bits)
 
 
-@_operation(vector)
-def shift_right(call: _Call, value: Any, bits: Any) -> Any:
-    return call.builder.lshr(value, call.spread(bits, LANES))
+@operation(_same)
+def first_lanes(call: Call, value: Any, count: Any) -> Any:
+    """The vector with zeros after its first `count` lanes."""
+    numbers = ir.Constant(value.type, list(range(value.type.count)))
+    kept = call.builder.icmp_signed("<", numbers, call.spread(count, value.type))
+    return call.builder.select(kept, value, ir.Constant(value.type, None))
 
 
-@_operation(vector)
-def add_ones(call: _Call, totals: Any, value: Any) -> Any:
-    """Add to each lane of `totals` the number of set bits in that lane of `value`."""
-    return call.builder.add(totals, call.llvm("llvm.ctpop.v4i64", _VECTOR, value))
+@operation(_same)
+def lowest_bit(call: Call, value: Any) -> Any:
+    """The place of the lowest set bit of each 32-bit lane, which is the exponent of that bit as a float."""
+    builder, kind = call.builder, value.type
+    power = builder.sitofp(builder.and_(value, builder.neg(value)), ir.VectorType(ir.FloatType(), kind.count))
+    exponent = builder.lshr(builder.bitcast(power, kind), call.spread(WORD(23), kind))
+    return builder.sub(exponent, call.spread(WORD(127), kind))
 
 
-@_operation(types.int64)
-def sum_lanes(call: _Call, value: Any) -> Any:
-    return call.llvm("llvm.vector.reduce.add.v4i64", _WORD, value)
+@operation(_same)
+def ones(call: Call, value: Any) -> Any:
+    """The number of set bits in each lane."""
+    return call.llvm("llvm.ctpop.{}", value.type, value)
 
 
-@_operation(types.int64)
-def ones(call: _Call, word: Any) -> Any:
-    """The number of set bits in a word."""
-    return call.builder.ctpop(word)
+@operation(_INTEGER)
+def sum_lanes(call: Call, value: Any) -> Any:
+    return call.llvm("llvm.vector.reduce.add.{}", WORD, value)
 
 
-@_operation(types.boolean)
-def seldom(call: _Call, condition: Any) -> Any:
+@operation(_always(types.boolean))
+def seldom(call: Call, condition: Any) -> Any:
     """The condition, with a hint to keep what it guards out of the loop's way."""
-    return call.llvm("llvm.expect.i1", condition.type, condition, condition.type(0))
+    return call.llvm("llvm.expect.{}", condition.type, condition, condition.type(0))
 
 
-@_operation(types.int64)
-def equal_bits(call: _Call, array: Any, index: Any, value: Any) -> Any:
+@operation(_INTEGER)
+def equal_bits(call: Call, array: Any, index: Any, value: Any) -> Any:
     """A word whose bit i says whether `array[index + i] == value`."""
-    elements = call.builder.load(call.pointer(ir.VectorType(call.element(), 64), 64), align=1)
-    equal = call.builder.icmp_unsigned("==", elements, call.spread(call.resize(value, call.element()), 64))
-    return call.builder.bitcast(equal, _WORD)
+    elements = call.load(array, index, ir.VectorType(call.element(), 64))
+    return call.builder.bitcast(call.builder.icmp_unsigned("==", elements, call.spread(value, elements.type)), WORD)
 
 
-def _widened(call: _Call, word: Any) -> Any:
-    return call.builder.zext(call.builder.bitcast(word, ir.VectorType(_BYTE, 8)), ir.VectorType(call.element(), 8))
-
-
-@_operation(types.none)
-def store_bytes(call: _Call, array: Any, index: Any, word: Any, offset: Any) -> None:
-    """Set eight elements to the eight bytes of `word`, each plus `offset`."""
-    value = call.builder.add(_widened(call, word), call.spread(call.resize(offset, call.element()), 8))
-    call.builder.store(value, call.pointer(value.type, 8), align=1)
-
-
-@_operation(types.none)
-def add_bytes(call: _Call, array: Any, index: Any, word: Any, shift: Any) -> None:
-    """Add to eight elements the eight bytes of `word`, each shifted left."""
-    value = call.builder.shl(_widened(call, word), call.spread(call.resize(shift, call.element()), 8))
-    pointer = call.pointer(value.type, 8)
-    call.builder.store(call.builder.add(call.builder.load(pointer, align=1), value), pointer, align=1)
-
-
-@_operation(types.none)
-def add_eight(call: _Call, array: Any, index: Any, source: Any, sign: Any) -> None:
-    """`array[index:][:8] += sign * array[source:][:8]`."""
-    eight = ir.VectorType(call.element(), 8)
-    target = call.pointer(eight, 8)
-    call.args[1] = source
-    value = call.builder.load(call.pointer(eight, 8), align=1)
-    value = call.builder.mul(value, call.spread(call.resize(sign, call.element()), 8))
-    call.builder.store(call.builder.add(call.builder.load(target, align=1), value), target, align=1)
-
-
-@_operation(types.none)
-def transpose_bytes(call: _Call, source: Any, index: Any, target: Any, place: Any) -> None:
+@operation(_NOTHING)
+def transpose_bytes(call: Call, source: Any, index: Any, target: Any, place: Any) -> None:
     """Copy a tile of 16 × 16 bytes between two flat arrays, transposed. `index` and `place` are (start, row stride)."""
-    builder, line = call.builder, ir.VectorType(_BYTE, 16)
+    builder = call.builder
 
-    def rows(array: Any, where: Any) -> list[Any]:
+    def starts(where: Any) -> list[Any]:
         start, stride = (builder.extract_value(where, part) for part in (0, 1))
-        pointers = []
-        for row in range(16):
-            call.args[:2] = array, builder.add(start, builder.mul(stride, _WORD(row)))
-            pointers.append(call.pointer(line, 16))
-        return pointers
+        return [builder.add(start, builder.mul(stride, WORD(row))) for row in range(16)]
 
-    lines = [builder.load(pointer, align=1) for pointer in rows(source, index)]
+    lines = [call.load(source, start, ir.VectorType(ir.IntType(8), 16)) for start in starts(index)]
     for _ in range(4):  # four perfect shuffles of 256 bytes swap the row's four bits with the column's
         lines = [
             call.shuffle(lines[row], lines[row + 8], [half + i // 2 + 16 * (i % 2) for i in range(16)])
             for row in range(8)
             for half in (0, 8)
         ]
-    for value, pointer in zip(lines, rows(target, place), strict=True):
-        builder.store(value, pointer, align=1)
+    for line, start in zip(lines, starts(place), strict=True):
+        call.store(target, start, line)
 
 
-@_operation(types.int64)
-def fetch_add(call: _Call, array: Any, index: Any, value: Any) -> Any:
+@operation(_INTEGER)
+def fetch_add(call: Call, array: Any, index: Any, value: Any) -> Any:
     """Add to an int64 that other threads add to, and return what it was."""
-    return call.builder.atomic_rmw("add", call.pointer(_WORD, 1), value, "monotonic")
+    return call.builder.atomic_rmw("add", call.pointer(array, index, WORD), value, "monotonic")
 
 
-@_operation(types.none)
-def publish(call: _Call, array: Any, index: Any, value: Any) -> None:
+@operation(_NOTHING)
+def publish(call: Call, array: Any, index: Any, value: Any) -> None:
     """Set an int64 so that a thread which `acquire`s it also sees all that was written before."""
-    call.builder.store_atomic(value, call.pointer(_WORD, 1), "release", 8)
+    call.builder.store_atomic(value, call.pointer(array, index, WORD), "release", 8)
 
 
-@_operation(types.int64)
-def acquire(call: _Call, array: Any, index: Any) -> Any:
-    return call.builder.load_atomic(call.pointer(_WORD, 1), "acquire", 8)
+@operation(_INTEGER)
+def acquire(call: Call, array: Any, index: Any) -> Any:
+    return call.builder.load_atomic(call.pointer(array, index, WORD), "acquire", 8)
+
+
+def _transposing(level: int) -> Callable[[Any], Any]:
+    @operation(_same)
+    def transposed(call: Call, vectors: Any) -> Any:
+        builder, rows = call.builder, [call.builder.extract_value(vectors, i) for i in range(8)]
+        for step in range(3):  # trade the odd runs of bits in one vector for the even runs in another
+            run = 1 << level + step
+            distance = call.spread(WORD(run), rows[0].type)
+            even = call.spread(WORD(sum(1 << bit for bit in range(64) if not bit & run)), rows[0].type)
+            for low, high in ((i, i + (1 << step)) for i in range(8) if not i >> step & 1):
+                moved = builder.and_(builder.xor(builder.lshr(rows[low], distance), rows[high]), even)
+                rows[low] = builder.xor(rows[low], builder.shl(moved, distance))
+                rows[high] = builder.xor(rows[high], moved)
+        return call.context.make_tuple(builder, call.result, rows)
+
+    return transposed
+
+
+transposed_bits = _transposing(0)
+"""Of a tuple of eight vectors: bit j of each byte of vector i becomes bit i of that byte of vector j."""
+transposed_bytes = _transposing(3)
+"""Likewise, byte j of each word of vector i becomes byte i of that word of vector j."""

@@ -7,11 +7,16 @@ import numpy as np
 
 from fastk2_kernels.contract import Floats, Longs
 from fastk2_kernels.cpu.simd import seldom
-from fastk2_kernels.jit import inline, step
+from fastk2_kernels.jit import inline, integer, step
 
-_COUNTS = 1 << 15
-_TABLES = 128
+SMALL = 1 << 16
+"""The terms of counts below this are remembered."""
+
+_TABLES = 64
+_APART = SMALL + 264  # so that the small counts of several tables do not crowd the same sets of the cache
 _SLOTS = 256
+_UNKNOWN = 1
+"""A term that really is 1 in fixed point is merely computed each time."""
 _SERIES_FROM = 16.0
 _HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 
@@ -24,14 +29,14 @@ class Memo(NamedTuple):
     """One table of f(a, x) for each recent a. An entry is computed when it is first needed."""
 
     values: Longs
-    """Tables × counts, flat: f + 1, or 0 if unknown. A table's last entry stays 0, and stands for all larger counts."""
+    """Tables × counts, flat. A table is known by where it starts."""
     about: Floats
     slots: Longs
     """A hash table from a to its table's number."""
 
 
 def new_memo() -> Memo:
-    return Memo(np.empty(_TABLES * _COUNTS, np.int64), np.zeros((_TABLES + 1, 5)), np.empty(_SLOTS, np.int64))
+    return Memo(np.empty(_TABLES * _APART, np.int64), np.zeros((_TABLES + 1, 5)), np.empty(_SLOTS, np.int64))
 
 
 @step
@@ -43,17 +48,17 @@ def prepare(memo: Memo, scale: float, divisor: float) -> None:
 
 
 @step
-def make_room_for_two(memo: Memo) -> None:
-    """Forget all tables if two more would not fit."""
+def tables_for(memo: Memo, a: float, b: float, largest: int) -> tuple[int, int]:
+    """The tables for two priors, ready for counts up to `largest`. Those returned earlier may be given up."""
     if memo.about[_TABLES, _USED] > _TABLES - 2:
         memo.about[_TABLES, _USED] = 0
         for slot in range(_SLOTS):
             memo.slots[slot] = -1
+    return _table_for(memo, a, largest), _table_for(memo, b, largest)
 
 
-@step
-def table_for(memo: Memo, prior: float, largest: int) -> int:
-    """The number of the table for a = `prior`, ready for counts up to `largest`."""
+@inline
+def _table_for(memo: Memo, prior: float, largest: int) -> int:
     slot = np.float64(prior).view(np.int64) * 0x2545F4914F6CDD1D >> 56 & _SLOTS - 1
     while memo.slots[slot] >= 0 and memo.about[memo.slots[slot], _PRIOR] != prior:
         slot = slot + 1 & _SLOTS - 1
@@ -64,31 +69,34 @@ def table_for(memo: Memo, prior: float, largest: int) -> int:
         new = memo.about[memo.slots[slot]]
         new[_PRIOR], new[_SCALE], new[_DIVISOR], new[_CLEARED] = prior, whole[_SCALE], whole[_DIVISOR], 0
         new[_LOG_GAMMA] = math.lgamma(prior) if prior else 0.0
-    table: int = memo.slots[slot]
-    needed = min(largest + 1, _COUNTS)
-    if memo.about[table, _CLEARED] < needed:
-        for count in range(int(memo.about[table, _CLEARED]), needed):
-            memo.values[np.uint64(table * _COUNTS + count)] = 0
-        memo.about[table, _CLEARED] = needed
-    return table
+    number: int = memo.slots[slot]
+    needed = min(largest + 2, SMALL)
+    if memo.about[number, _CLEARED] < needed:
+        for count in range(int(memo.about[number, _CLEARED]), needed):
+            memo.values[np.uint64(number * _APART + count)] = _UNKNOWN
+        memo.about[number, _CLEARED] = needed
+    return number * _APART
+
+
+@inline
+def small_term(memo: Memo, table: int, count: int) -> int:
+    """f(a, `count`) in fixed point, for a count below SMALL."""
+    value: int = memo.values[np.uint64(table + count)]
+    if seldom(value == _UNKNOWN):
+        value = memo.values[np.uint64(table + count)] = _compute(memo.about, table, integer(count))
+    return value
 
 
 @inline
 def term(memo: Memo, table: int, count: int) -> int:
     """f(a, `count`) in fixed point."""
-    place = np.uint64(table * _COUNTS) + min(np.uint64(count), np.uint64(_COUNTS - 1))
-    value: int = memo.values[place]
-    if seldom(value == 0):
-        value = _compute(memo.about, table, count) + 1
-        if count < _COUNTS - 1:
-            memo.values[place] = value
-    return value - 1
+    return small_term(memo, table, count) if count < SMALL else _compute(memo.about, table, count)
 
 
 @step
 def _compute(about: Floats, table: int, count: int) -> int:
-    x = count / about[table, _DIVISOR]
-    return int(np.rint(_formula(about[table, _PRIOR], about[table, _LOG_GAMMA], x) * about[table, _SCALE]))
+    own = about[np.uint64(table) // np.uint64(_APART)]
+    return int(np.rint(_formula(own[_PRIOR], own[_LOG_GAMMA], count / own[_DIVISOR]) * own[_SCALE]))
 
 
 @step
