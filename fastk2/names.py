@@ -32,6 +32,11 @@ def name_finder(names: Iterable[Name]) -> Callable[[Name], Name]:
     return lambda name: name if name in known else by_spelling.get(_spelling(name), name)
 
 
+def plain(text: object) -> str:
+    """Text with its control characters spelled out, so that a name cannot steer the terminal."""
+    return "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in str(text))
+
+
 def _spelling(name: Name) -> str:
     return unicodedata.normalize("NFC", str(name))
 

@@ -224,7 +224,7 @@ def as_score(given: object) -> Score:
     name, _, settings = given.partition(":")
     if (kind := BY_NAME.get(name.strip().lower())) is None:
         raise unknown("score", name, BY_NAME)
-    parameters = {}
+    parameters: dict[str, Any] = {}
     for setting in filter(None, settings.split(",")):
         key, _, value = map(str.strip, setting.partition("="))
         if key not in (known := [parameter.name for parameter in dataclasses.fields(kind)]):

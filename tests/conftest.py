@@ -21,4 +21,5 @@ def device(request, monkeypatch):
 
     if not request.config.getoption("--device"):
         monkeypatch.setitem(sys.modules, "cupy", standin.Cupy())
+        monkeypatch.delitem(sys.modules, "cupyx", raising=False)  # a real one would load lazily, from the stand-in
     return find_device()

@@ -13,21 +13,19 @@ def reference(rows, **options):
 
 
 ROWS = "axp axq axr byp byp byq cxr cyr"
+KNOWN_SCORES = [
+    ("k2", -9.6927665212),
+    ("bdeu", -14.8661783432),
+    ("bds", -13.8372739314),
+    ("loglik", -5.2053793709),
+    ("aic", -17.2053793709),
+    ("bic", -17.6820286210),
+    ("mdl", -17.6820286210 - 2 * math.log(3)),
+    ("qnml", -10.2761040710),
+]
 
 
-@pytest.mark.parametrize(
-    ("score", "expected"),
-    [
-        ("k2", -9.6927665212),
-        ("bdeu", -14.8661783432),
-        ("bds", -13.8372739314),
-        ("loglik", -5.2053793709),
-        ("aic", -17.2053793709),
-        ("bic", -17.6820286210),
-        ("mdl", -17.6820286210 - 2 * math.log(3)),
-        ("qnml", -10.2761040710),
-    ],
-)
+@pytest.mark.parametrize(("score", "expected"), KNOWN_SCORES)
 def test_known_scores(score, expected):
     assert reference(ROWS).local(2, [0, 1], score) == pytest.approx(expected, abs=1e-9)
     merged = reference("axp axq axr byp byq cxr cyr cyp", weights=[1, 1, 1, 2, 1, 1, 1, 0])

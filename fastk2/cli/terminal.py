@@ -4,10 +4,7 @@ import json
 import sys
 from typing import Any
 
-
-def plain(text: object) -> str:
-    """Text with its control characters spelled out, so that a name cannot steer the terminal."""
-    return "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in str(text))
+from fastk2.names import plain
 
 
 def say(*lines: object) -> None:

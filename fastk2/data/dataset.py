@@ -59,8 +59,9 @@ class Dataset:
     """One line for each thing that was decided for the user."""
     cuts: dict[Name, Cuts]
     """The cut points of the binned columns. `discretize=data.cuts` bins other data in the same way."""
+    measured: dict[Name, Column]
+    """The binned columns as they were before, where that is known."""
     _labels: Callable[[int], Any]
-    _measured: dict[Name, Column]
 
     def __init__(
         self,
@@ -94,7 +95,7 @@ class Dataset:
         )
         parts = assemble(_read(source, options), options, holds_codes=holds_codes)
         self._hold(parts.codes, tuple(parts.states), parts.states, parts.weights, parts.notes, parts.cuts)
-        self._measured = parts.measured
+        self.measured = parts.measured
         if holds_codes and discretize is None:
             self.notes += self._many_codes_note()
 
@@ -111,7 +112,7 @@ class Dataset:
             raise too_many_states(self.names[error.column]) from None
         self.codes, self.arity, self._labels = encoded.codes, encoded.arity, encoded.values
         self._truth_values = array.dtype.kind == "b"
-        self.cuts, self._measured, self.incomplete = {}, {}, ()
+        self.cuts, self.measured, self.incomplete = {}, {}, ()
         self.notes = self._many_codes_note()
 
     def _many_codes_note(self) -> tuple[str, ...]:
@@ -135,7 +136,7 @@ class Dataset:
         self.codes, self.names, self.states, self.weights = codes, names, states, weights
         self.arity = np.array([len(states[name]) for name in names], np.int32)
         self.n_rows = codes.shape[1] if weights is None else int(weights.sum())
-        self.notes, self.cuts, self._measured = tuple(notes), dict(cuts), {}
+        self.notes, self.cuts, self.measured = tuple(notes), dict(cuts), {}
 
     @classmethod
     def from_codes(
@@ -248,11 +249,11 @@ class Dataset:
         """The columns again, with measurements in place of their bins where those are known."""
         columns = []
         for position, name in enumerate(self.names):
-            if measured := self._measured.get(name):
+            if measured := self.measured.get(name):
                 columns.append(replace(measured, cuts=self.cuts[name], gap_state=MISSING_STATE in self.states[name]))
             else:
                 columns.append(self._column(position))
-        stale = tuple(f"Column {name!r} was binned" for name in self._measured)
+        stale = tuple(f"Column {name!r} was binned" for name in self.measured)
         return Table(columns, [note for note in self.notes if not note.startswith(stale)], self.weights)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ from fastk2.data.frames import read_column
 from fastk2.data.layout import SAMPLE_ROWS, Row, find_layout, trimmed
 from fastk2.data.options import Options
 from fastk2.data.pieces import GrowingColumn, add_piece, finish
-from fastk2.errors import InputError, optional_import
+from fastk2.errors import InputError
 from fastk2_kernels.contract import MAX_STATES
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -170,7 +170,8 @@ def _read_parquet(path: Path) -> Table:
 
 
 def _read_workbook(path: Path, where: str, options: Options) -> Table:
-    calamine = optional_import("python_calamine", "Reading a workbook")
+    import python_calamine as calamine
+
     try:
         with path.open("rb") as file, calamine.load_workbook(file) as book:
             sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]

@@ -172,7 +172,7 @@ def _rows(data: Dataset, weights: Weights) -> Dataset:
 
 
 def _rebinned(data: Dataset, rebin: Any) -> Dataset | None:
-    measured = list(data._measured)
+    measured = list(data.measured)
     if not measured:
         if rebin is not None:
             raise InputError("rebin= (--rebin) needs binned measurements, and this data has none. Leave it out.")

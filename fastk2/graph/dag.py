@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
-from fastk2.errors import InputError, optional_import
+from fastk2.errors import InputError
 from fastk2.graph.display import Drawable
 from fastk2.graph.edges import Edge, as_edges, as_nodes, parent_lists, parents_first
 from fastk2.graph.knowledge import Knowledge, as_knowledge
@@ -148,7 +148,9 @@ class Dag(Drawable):
 
     def to_networkx(self) -> Any:
         """The graph as a `networkx.DiGraph`."""
-        graph = optional_import("networkx", "to_networkx").DiGraph()
+        import networkx
+
+        graph = networkx.DiGraph()
         graph.add_nodes_from(self._names)
         graph.add_edges_from((*edge, attributes) for edge, attributes in self.edge_attributes().items())
         return graph

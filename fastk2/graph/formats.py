@@ -9,7 +9,7 @@ import re
 import unicodedata
 from urllib.parse import quote, unquote
 
-from fastk2.errors import InputError, optional_import
+from fastk2.errors import InputError
 from fastk2.graph.dag import Dag
 from fastk2.graph.edges import Edge, as_texts
 from fastk2.names import Name
@@ -49,7 +49,8 @@ def to_dot(dag: Dag) -> str:
 
 def parse_dot(text: str) -> Dag:
     """The graph of a DOT text, whose nodes are named by their identifiers."""
-    pygraphviz = optional_import("pygraphviz", "Reading DOT files")
+    import pygraphviz
+
     try:
         graph = pygraphviz.AGraph().from_string(text)
     except ValueError:
@@ -73,7 +74,8 @@ def parse_dot(text: str) -> Dag:
 
 def to_graphml(dag: Dag) -> str:
     """The graph as GraphML."""
-    networkx = optional_import("networkx", "Writing GraphML")
+    import networkx
+
     for name in as_texts(dag.nodes):
         if re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f]", name):
             raise InputError(f"XML cannot hold the control character in {name!r}. Rename it, or use .csv.")
@@ -82,7 +84,8 @@ def to_graphml(dag: Dag) -> str:
 
 def parse_graphml(text: str) -> Dag:
     """The graph of a GraphML text, whose nodes are named by their identifiers."""
-    networkx = optional_import("networkx", "Reading GraphML")
+    import networkx
+
     try:
         graph = networkx.parse_graphml(text)
     except (networkx.NetworkXError, SyntaxError, ValueError, KeyError) as error:

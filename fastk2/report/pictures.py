@@ -13,15 +13,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from fastk2.cli.terminal import plain
-from fastk2.errors import InputError, optional_import, unknown
+from fastk2.errors import InputError, unknown
 from fastk2.graph.display import PICTURES
 from fastk2.graph.formats import dot_label
 from fastk2.graph.text import choose_format
-from fastk2.names import Name
+from fastk2.names import Name, plain
 from fastk2.output import PathLike, replacing
 from fastk2.report.strokes import INK, Stroke, difference, strokes_of
 
@@ -68,7 +66,9 @@ class Picture:
             draft.write_bytes(self.svg.encode() if kind == "svg" else self._render(kind))
 
     def _render(self, kind: str) -> bytes:
-        graph = graphviz().AGraph().from_string(self._source())
+        import pygraphviz
+
+        graph = pygraphviz.AGraph().from_string(self._source())
         if kind == "png":
             graph.graph_attr.update(dpi=_DPI, size=_MOST_PIXELS / _DPI)
         with _quietly():
@@ -114,7 +114,6 @@ def draw(graph: Any, path: PathLike | None = None, *, against: Any = None, layou
     >>> draw([("rain", "wet")], against=[("rain", "wet"), ("sprinkler", "wet")])
     <Picture: 3 variables, 2 edges>
     """
-    graphviz()
     nodes, strokes, caption = strokes_of(graph) if against is None else difference(graph, against)
     if layout is None:
         layout = "down" if len(strokes) <= MOST_LAYERED_EDGES else "spring"
@@ -127,16 +126,12 @@ def draw(graph: Any, path: PathLike | None = None, *, against: Any = None, layou
 
 
 def preview(graph: Any) -> str | None:
-    """The SVG for a notebook. There is none without Graphviz, or for a graph too large to read there."""
+    """The SVG for a notebook. There is none for a graph too large to read there."""
     try:
         picture = draw(graph)
     except InputError:
         return None
     return picture.svg if max(len(picture.nodes), len(picture.strokes)) <= MOST_LAYERED_EDGES else None
-
-
-def graphviz() -> ModuleType:
-    return optional_import("pygraphviz", "Drawing a graph")
 
 
 @contextlib.contextmanager

@@ -38,11 +38,7 @@ _WRITERS: dict[str, Writer] = {
     ".html": _write_report,
 }
 
-_LIBRARIES = {
-    **dict.fromkeys([*PICTURES, ".html"], "pygraphviz"),
-    **dict.fromkeys([".xmlbif", ".bifxml", ".xdsl"], "pyagrum"),
-    ".graphml": "networkx",
-}
+_THROUGH_PYAGRUM = (".xmlbif", ".bifxml", ".xdsl")
 
 
 def check_output(path: PathLike, source: PathLike | None = None) -> None:
@@ -50,8 +46,8 @@ def check_output(path: PathLike, source: PathLike | None = None) -> None:
     choose_format(path, _WRITERS, "write a result to")
     if check_writable(path).exists() and source is not None and Path(source).exists() and Path(path).samefile(source):
         raise InputError(f"Cannot write {path}: it is the table being read. Choose another name.")
-    if library := _LIBRARIES.get(Path(path).suffix.lower()):
-        optional_import(library, f"Writing {path}")
+    if Path(path).suffix.lower() in _THROUGH_PYAGRUM:
+        optional_import("pyagrum", f"Writing {path}")
 
 
 def save_result(result: Any, path: PathLike, command: Command = None) -> None:

@@ -42,10 +42,12 @@ def tabu(data: Any, *, tenure: int = 20, patience: int = 50, **options: Unpack[O
     """Hill climbing that goes on past a local optimum, by the move that loses least, and returns the best graph met.
 
     A pair of variables may not change again for `tenure` moves, unless that gives a new best graph. The search ends
-    after `patience` moves without one. Bouckaert (1995).
+    after `patience` moves without one. The tenure is at most half of all pairs, so that some move stays open.
+    Bouckaert (1995).
     """
     with Job("tabu", data, options, {"tenure": tenure, "patience": patience}) as job:
-        tenure = whole_number("tenure", tenure, 1, MOST_TENURE)
+        n = len(job.data.names)
+        tenure = min(whole_number("tenure", tenure, 1, MOST_TENURE), n * (n - 1) // 4)
         plan = CLIMB._replace(patience=whole_number("patience", patience, 1))
         (best,) = Walks(job, job.engine(work=6), downhill=True).run([padded(job.rules.start)], plan, tenure=tenure)
         return job.result(Result, best.lists(), best.total)

@@ -1,6 +1,5 @@
 import csv
 import pickle
-import sys
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -82,15 +81,13 @@ def test_the_difference_marks_what_shd_counts():
     assert not edges(picture.svg)["x — y (shared)"]
 
 
-def test_notebooks_get_a_picture_or_else_text(monkeypatch):
+def test_notebooks_get_a_picture_or_else_text():
     result = odd_result()
     things = [result, result.dag, result.dag.cpdag(), result.fit(), confidence()]
     assert all(shapes(thing._repr_svg_(), "node") for thing in things)
     assert "<pre>k2: " in result._repr_html_()
     assert "<b>" not in result._repr_html_()
     assert fastk2.Dag(range(1000))._repr_svg_() is None
-    monkeypatch.setitem(sys.modules, "pygraphviz", None)
-    assert [result._repr_html_(), *(thing._repr_svg_() for thing in things)] == [None] * 6
 
 
 def test_bad_requests_are_refused(tmp_path):

@@ -151,10 +151,7 @@ def test_commands_take_a_saved_result(tmp_path, monkeypatch, capsys):
     assert "graph without tables" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("name", "library"), {"a.html": "pygraphviz", "a.PNG": "pygraphviz", "a.xdsl": "pyagrum"}.items()
-)
-def test_a_missing_library_is_refused_before_the_search(tmp_path, monkeypatch, name, library):
-    monkeypatch.setitem(sys.modules, library, None)
-    with pytest.raises(fastk2.InputError, match=f"needs {library}"):
-        check_output(tmp_path / name)
+def test_a_missing_library_is_refused_before_the_search(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyagrum", None)
+    with pytest.raises(fastk2.InputError, match="needs pyagrum"):
+        check_output(tmp_path / "a.XDSL")

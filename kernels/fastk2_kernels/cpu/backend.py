@@ -2,7 +2,7 @@
 
 import functools
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class CpuBackend:
         self._threads = threads
         self._plain = pack(codes, arity, np.arange(len(arity), dtype=np.int32) if order is None else order, threads)
         self._all_have_bits = NO_BITS not in self._plain.first_bit.tolist()
-        self._give_back = lambda: None
+        self._give_back: Callable[[], object] = lambda: None
         self.reweight(None)
 
     def reweight(self, weights: Weights | None) -> None:

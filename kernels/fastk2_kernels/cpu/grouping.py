@@ -36,7 +36,7 @@ _FEW_ROWS = 4096
 
 @inline
 def best_subset(packed: Packed, held: Store, record: Counts, code: int, n_rows: int) -> tuple[int, int]:
-    """Of the held records that lack one variable, the place of that which leaves least to count, and that variable's."""
+    """Of the held records that lack one variable, the place of that which leaves least to count, and which one."""
     n, best, lacking, most = integer(record[N_VARIABLES]), integer(NOT_HELD), 0, -1.0
     for i in range(n):
         variable = integer(record[VARIABLES + i])

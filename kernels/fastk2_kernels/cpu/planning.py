@@ -170,8 +170,8 @@ def _choose_methods(
 ) -> float:
     """Set each group's method and the span, and return the cycles. Our groups are parts of those of `whole`."""
     n_groups, largest, total = integer(record[N_GROUPS]), space.places, 0
-    for group in range(whole[N_GROUPS]):
-        largest[group] = -1
+    for number in range(whole[N_GROUPS]):
+        largest[number] = -1
     for entry in range(GROUPS, GROUPS + n_groups * ENTRY, ENTRY):
         size, own = record[np.uint64(entry + SIZE)], np.uint32(record[np.uint64(entry + WHOLE)])
         total += size

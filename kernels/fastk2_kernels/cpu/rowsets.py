@@ -41,7 +41,7 @@ def list_rows(mask: Shorts, start: int, pieces: int, shift: int, listed: Rows) -
     """List the rows of a bitmap, in no order and shifted left, and return how many. `pieces` counts its 16-bit parts.
 
     The list is a queue of the pieces that are not empty, each with its number in the high half. Taking one from the
-    head leaves its first row in its place, and puts what remains of it at the tail. So the work follows the rows listed.
+    head leaves its first row in its place, and puts the rest of it at the tail. So the work follows the rows listed.
     """
     numbers, head, tail = lane_numbers() << 16, 0, 0
     for piece in range(start, start + pieces, INTS):

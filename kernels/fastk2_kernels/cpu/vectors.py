@@ -48,7 +48,7 @@ class Call:
         return self.context.get_data_type(self.types[0].dtype)
 
     def pointer(self, array: Any, index: Any, pointee: Any) -> Any:
-        """Point into a flat array of the first argument's type. `NUMBA_BOUNDSCHECK=1` checks this as it does Numba's."""
+        """Point into a flat array of the first argument's type. `NUMBA_BOUNDSCHECK=1` checks this too."""
         array = self.context.make_array(self.types[0])(self.context, self.builder, array)
         if self.context.enable_boundscheck:
             bits = pointee.count * pointee.element.width if isinstance(pointee, ir.VectorType) else pointee.width

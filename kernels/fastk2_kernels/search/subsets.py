@@ -22,7 +22,7 @@ def spread_upward(best: Ints) -> None:
 def best_sinks(best: Ints, scores: Floats, first: Longs, tie: float, sets: Longs, totals: Floats, sinks: Ints) -> None:
     """For the sets from `sets[0]` to `sets[1]`: the score of their best graph, and a variable without children in it.
 
-    `best[v, s]` is v's best family within the set s, whose mask leaves v's bit out. It scores `scores[first[v] + that]`.
+    `best[v, s]` is v's best family within the set s, whose mask leaves v's bit out. It has `scores[first[v] + it]`.
     """
     for members in range(sets[0], sets[1]):
         total, sink = -np.inf, 0

@@ -1,4 +1,4 @@
-"""Walks from graph to graph: random moves, then annealing, then the best move each time, with or without a tabu list."""
+"""Walks from graph to graph: random moves, then annealing, then the best move each time, tabu ones aside."""
 
 import math
 from typing import NamedTuple
