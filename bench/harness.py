@@ -1,8 +1,11 @@
 """What the benchmarks share: data from the standard networks, timing in turns, and tables."""
 
+import argparse
 import importlib.util
 import math
 import statistics
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -57,6 +60,32 @@ def race(jobs, budget=2.0, turns=15):
                 best[name] = min(best[name][0], seconds), result
                 spent[name] = seconds if turn < 2 else spent[name] + seconds
     return best
+
+
+def peak_megabytes(code):
+    """The peak memory of a process that imports fastk2 and runs `code`. Linux only."""
+    script = f"import fastk2\n{code}\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    return int(subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE).stdout) * 1024 / 1e6
+
+
+def command_line(description, *parts):
+    """Run the parts that the command line names, or all of them. Each gets the parsed arguments."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(by_name)} (default: all)")
+    flags = {
+        "--seed": {"type": int, "default": 1, "help": "of the samples"},
+        "--networks": {"type": lambda names: names.split(","), "default": [], "help": "in place of the usual ones"},
+        "--tables": {"type": Path, "nargs": "+", "default": []},
+        "--scale": {"type": float, "default": 1.0, "help": "the share of the work to do"},
+    }
+    for flag in filter(description.__contains__, flags):
+        parser.add_argument(flag, **flags[flag])
+    chosen = parser.parse_args()
+    if set(chosen.parts) - by_name.keys():
+        parser.error(f"choose from {', '.join(by_name)}")
+    for name in chosen.parts or by_name:
+        by_name[name](chosen)
 
 
 def header(*titles):

@@ -5,7 +5,6 @@ python bench/scaling.py [workers] [estimate] [overhead] [memory] [parquet] [--sc
 The memory figures need Linux. The Parquet file takes about 1 GB of the temporary folder.
 """
 
-import argparse
 import contextlib
 import pickle
 import subprocess
@@ -17,7 +16,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet
 from distributed import Client, LocalCluster
-from harness import duration, header, network_path, race, row, times
+from harness import command_line, duration, header, network_path, peak_megabytes, race, row, times
 
 import fastk2
 from fastk2.experiments.grid_file import read_grid
@@ -25,13 +24,7 @@ from fastk2.experiments.trials import Trials
 from fastk2.search.chunks import CHUNK_SECONDS
 
 ALARM = network_path("alarm")
-PEAK = """
-import pathlib, re, sys, fastk2
-network = fastk2.read_network(sys.argv[1])
-order = network.dag.topological_order()
-{call}
-print(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
-"""
+LOAD = f"network = fastk2.read_network({str(ALARM)!r}); order = network.dag.topological_order(); "
 
 
 @contextlib.contextmanager
@@ -61,14 +54,14 @@ def jobs():
     }
 
 
-def workers(scale):
+def workers(chosen):
     header("alarm, 10,000 rows", "n", "one worker", "two workers", "speed-up (target 1.7×)")
     for name, (job, small) in jobs().items():
         with cluster(1) as client:
             job(small // 10, client)
-            n = int(small * 40 * scale / timed(lambda job=job, small=small: job(small, client))[0]) + 1
-            while (one := timed(lambda job=job, n=n: job(n, client)))[0] < 30 * scale:
-                n = int(n * 40 * scale / one[0])
+            n = int(small * 40 * chosen.scale / timed(lambda job=job, small=small: job(small, client))[0]) + 1
+            while (one := timed(lambda job=job, n=n: job(n, client)))[0] < 30 * chosen.scale:
+                n = int(n * 40 * chosen.scale / one[0])
         with cluster(2) as client:
             job(small // 10, client)
             two = timed(lambda job=job, n=n: job(n, client))
@@ -76,13 +69,13 @@ def workers(scale):
         row(name, f"{n:,}", duration(one[0]), duration(two[0]), f"{one[0] / two[0]:.2f}×")
 
 
-def estimate(scale):
+def estimate(chosen):
     """The caller and the scheduler are serial, so scaling ends where their time for a task fills a task's length."""
     header("alarm, 10,000 rows", "tasks", "a task's length", "caller and scheduler, a task", "estimated most workers")
     for name, (job, small) in jobs().items():
         with cluster(1) as client:
             job(small // 10, client)
-            n = int(small * 10 * scale / timed(lambda job=job, small=small: job(small, client))[0]) + 1
+            n = int(small * 10 * chosen.scale / timed(lambda job=job, small=small: job(small, client))[0]) + 1
             before, start = finished_tasks(client), time.process_time()
             seconds = timed(lambda job=job, n=n: job(n, client))[0]
             serial, tasks = time.process_time() - start, finished_tasks(client) - before
@@ -103,9 +96,9 @@ def finished_tasks(client):
     )
 
 
-def overhead(scale):
+def overhead(chosen):
     """A grid against bare loops, with everything imported. A run is all that goes into its row, SHD included."""
-    network, n = fastk2.read_network(ALARM), max(int(1000 * scale), 1)
+    network, n = fastk2.read_network(ALARM), max(int(1000 * chosen.scale), 1)
     order, test = network.dag.topological_order(), network.sample(1000, 2**40)
     grid = {"data": network, "rows": 1000, "seeds": n, "threads": 1, "methods": {"method": "k2", "order": "true"}}
 
@@ -136,21 +129,18 @@ def overhead(scale):
     print(f"\nThe target is under +20%. Plots also import matplotlib, which takes {duration(loading)} once a process.")
 
 
-def peak_megabytes(call, *arguments):
-    command = [sys.executable, "-c", PEAK.format(call=call), ALARM, *arguments]
-    return int(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout) * 1024 / 1e6
-
-
-def memory(scale):
+def memory(chosen):
     header("alarm, 10,000 rows", "n", "peak at n/10", "peak at n", "growth")
     for name, n, keywords in [("restarts", 100_000, ""), ("bootstrap", 10_000, "order=order")]:
-        n, call = int(n * scale), f"fastk2.{name}(network.sample(10_000), {{}}, progress=False, {keywords})"
-        _, few, many = (peak_megabytes(call.format(count)) for count in (2, max(n // 10, 1), n))  # the first compiles
+        n, call = int(n * chosen.scale), f"fastk2.{name}(network.sample(10_000), {{}}, progress=False, {keywords})"
+        _, few, many = (
+            peak_megabytes(LOAD + call.format(count)) for count in (2, max(n // 10, 1), n)
+        )  # the first compiles
         row(name, f"{n:,}", f"{few:,.0f} MB", f"{many:,.0f} MB", times(many / few))
 
 
-def parquet(scale):
-    network, rows, piece = fastk2.read_network(ALARM), int(100_000_000 * scale), 1_000_000
+def parquet(chosen):
+    network, rows, piece = fastk2.read_network(ALARM), int(100_000_000 * chosen.scale), 1_000_000
     with tempfile.TemporaryDirectory() as folder:
         path, writer = Path(folder, "alarm.parquet"), None
         for start in range(0, rows, piece):
@@ -160,21 +150,9 @@ def parquet(scale):
             writer = writer or pyarrow.parquet.ParquetWriter(path, table.schema)
             writer.write_table(table)
         writer.close()
-        peak = peak_megabytes("fastk2.k2(sys.argv[2], order, progress=False)", path)
+        peak = peak_megabytes(LOAD + f"fastk2.k2({str(path)!r}, order, progress=False)")
     print(f"\nK2 on {rows:,} rows × 37 from Parquet: a peak of {peak / 1000:.2f} GB (target 12 GB)")
 
 
-def main():
-    parts = {part.__name__: part for part in (workers, estimate, overhead, memory, parquet)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(parts)} (default: all)")
-    parser.add_argument("--scale", type=float, default=1.0, help="the share of the work to do")
-    chosen = parser.parse_args()
-    if set(chosen.parts) - parts.keys():
-        parser.error(f"choose from {', '.join(parts)}")
-    for name in chosen.parts or parts:
-        parts[name](chosen.scale)
-
-
 if __name__ == "__main__":
-    main()
+    command_line(__doc__, workers, estimate, overhead, memory, parquet)

@@ -11,6 +11,8 @@ from .graph.dag import Dag as Dag
 from .graph.files import read_graph as read_graph
 from .graph.knowledge import Knowledge as Knowledge
 from .graph.pdag import Pdag as Pdag
+from .independence.hybrids import mmhc as mmhc
+from .independence.hybrids import sparse_candidate as sparse_candidate
 from .independence.information import independence_test as independence_test
 from .independence.information import mutual_information as mutual_information
 from .independence.markov_network import markov_network as markov_network
@@ -29,8 +31,6 @@ from .search.climbing import hill_climb as hill_climb
 from .search.climbing import tabu as tabu
 from .search.exact import exact as exact
 from .search.genetic import genetic as genetic
-from .search.hybrids import mmhc as mmhc
-from .search.hybrids import sparse_candidate as sparse_candidate
 from .search.k2 import k2 as k2
 from .search.learn import learn as learn
 from .search.order_search import order_search as order_search

@@ -18,7 +18,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 import numpy as np
 
 from fastk2.errors import InputError, positive_number, unknown, whole_number
-from fastk2.scoring.regret import regret
+from fastk2.regret import regret
 from fastk2_kernels.contract import Floats, Longs
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import fastk2
 from fastk2 import InputError, Scorer, scores
-from fastk2.scoring.regret import EXACT_ROWS, regret
+from fastk2.regret import EXACT_ROWS, regret
 from fastk2.scoring.splits import fold_weights
 from tests import reference, strategies
 from tests.search.examples import dataset_of, reference_of, structured

@@ -36,8 +36,8 @@ def mmhc(
 
     The tests' keywords are those of `pc`. Tsamardinos, Brown and Aliferis (2006), Machine Learning 65.
 
-    >>> "traffic" in mmhc(fastk2.example_path()).dag.parents("late")
-    True
+    >>> mmhc(fastk2.example_path(), search="order_search").dag.parents("stress")
+    ['late']
     """
     settings = {"significance": significance, "max_conditioning": max_conditioning, "test": test}
     with Job("mmhc", data, options, {**settings, "rows_per_df": rows_per_df, "search": _checked(search)}) as job:
