@@ -8,6 +8,8 @@ import numba
 import numpy as np
 from numba.core import event
 
+from fastk2_kernels.linking import KernelCompiler, StepCompiler
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counts, passing arrays between kernels is free, and threads share no counter. The price is that a
@@ -15,25 +17,37 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 integer = cast(Callable[[Any], int], np.int64)
-"""Widens an argument of a `step`, which would otherwise be compiled again for each width and each constant."""
+"""Widens a number, so that a variable has one type and sums cannot overflow."""
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is serial and releases the GIL, so threads can run it side by side."""
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, pipeline_class=KernelCompiler, **_OPTIONS)(function))
     except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function))
 
 
 def step(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Compile a function that only kernels call. Its integer arguments arrive as int64."""
+    return _step(function, forceinline=False)
 
 
 def inline(function: Function) -> Function:
     """Compile a `step` that becomes part of each of its callers, for the innermost loops."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return _step(function, forceinline=True)
+
+
+def _step(function: Function, **options: bool) -> Function:
+    compiled = numba.njit(no_cpython_wrapper=True, pipeline_class=StepCompiler, **options, **_OPTIONS)(function)
+    template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, keywords: template(tuple(map(_widened, kinds)), keywords)
+    return cast(Function, compiled)
+
+
+def _widened(kind: Any) -> Any:
+    """Otherwise a step is compiled again for each width of an integer, and for each constant."""
+    return numba.int64 if isinstance(kind, numba.types.Integer) else numba.types.unliteral(kind)
 
 
 class _Compilation(event.Listener):

@@ -34,7 +34,7 @@ def _add_listed(
 ) -> None:
     rows, panel_size = packed.rows[np.uint64(first_row * packed.panel_words) :], packed.words * 64 * packed.panel_words
     sums = record[np.uint64(record[TABLE] + group * record[STRIDE]) :]
-    add_rows(rows, packed.panel_words, panel_size, space.listed[part], sums, integer(record[WIDTH]), shift, space.spill)
+    add_rows(rows, packed.panel_words, panel_size, space.listed[part], sums, record[WIDTH], shift, space.spill)
 
 
 @inline

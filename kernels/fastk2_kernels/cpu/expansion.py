@@ -80,8 +80,8 @@ def _count_records(packed: Packed, space: Workspace, end: int) -> None:
                         count_by_masks(packed, space, record, first_row, rows, segment[SHIFT])
 
 
-@kernel
-def count_wave(
+@inline
+def _count_wave(
     packed: Packed, held: Store, space: Workspace, costs: Costs, requests: Requests, queue: Longs
 ) -> tuple[int, float]:
     """Count the queue's next few requests into records that lie one after the other in the workspace.
@@ -100,7 +100,7 @@ def count_wave(
             queue[FIRST_UNSUITED + fetch_add(queue, N_UNSUITED, 1)] = request
             continue
         record[REQUEST], end, cycles, taken = request, end + record[LENGTH], cycles + own, taken + 1
-        if not record[SPAN] or record[SPAN] >= sample_rows(packed, integer(record[SAMPLE])):
+        if not record[SPAN] or record[SPAN] >= sample_rows(packed, record[SAMPLE]):
             break  # it gains nothing from company, and later records may want to extend it
         if request + 1 < len(requests.child) and requests.sample[request + 1] != record[SAMPLE]:
             break
@@ -115,6 +115,14 @@ def count_wave(
         if record[WORTH_HOLDING]:
             hold(held, record)
     return end, cycles
+
+
+@kernel
+def count_request(
+    packed: Packed, held: Store, space: Workspace, costs: Costs, requests: Requests, queue: Longs
+) -> None:
+    """Leave the record of the queue's one request in the workspace."""
+    _count_wave(packed, held, space, costs, requests, queue)
 
 
 @kernel
@@ -133,7 +141,7 @@ def score_requests(
     prepare(space.memo, scale, terms.divisor)
     sums, spent = scores.view(np.int64), 0.0
     while queue[NEXT] < len(requests.child) and spent < _MOST_CYCLES:
-        end, cycles = count_wave(packed, held, space, costs, requests, queue)
+        end, cycles = _count_wave(packed, held, space, costs, requests, queue)
         place, spent = 0, spent + cycles + 2000
         while place < end:
             record = space.records[np.uint64(place) :]

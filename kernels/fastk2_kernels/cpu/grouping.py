@@ -44,7 +44,7 @@ def best_subset(packed: Packed, held: Store, record: Counts, code: int, n_rows: 
         if first_bit == NO_BITS:
             continue
         if n == 1:
-            return totals_of(integer(record[SAMPLE]), packed.n_bits), 0
+            return totals_of(record[SAMPLE], packed.n_bits), 0
         place = find_held(held, record, code ^ mix(variable), i, max(integer(record[WIDTH]), first_bit + bits))
         if place == NOT_HELD:
             continue
@@ -94,8 +94,8 @@ def tally(packed: Packed, space: Workspace, record: Counts, keys: int, by_masks:
             rows, weight = min(_BLOCK, segment[FIRST_ROW] + segment[N_ROWS] - first), 1 << segment[SHIFT]
             if by_masks:
                 for key in range(keys):
-                    fill_mask(packed, record, key, key - 1, first // 64, words_of(rows), space.masks, integer(0))
-                    sizes[key] += count_ones(space.masks, integer(0), words_of(rows)) * weight
+                    fill_mask(packed, record, key, key - 1, first // 64, words_of(rows), space.masks, 0)
+                    sizes[key] += count_ones(space.masks, 0, words_of(rows)) * weight
             else:
                 fill_keys(packed.codes, packed.arity, packed.source, record, first, rows, space.keys)
                 for row in range(rows):

@@ -128,7 +128,7 @@ def _eight(square: Longs, at: int, apart: int) -> tuple[Any, ...]:
 def transpose_square(square: Longs) -> None:
     """Transpose 64 × 64 bits in each lane of 64 vectors."""
     for i in range(8):
-        for j, vector in enumerate(transposed_bits(_eight(square, 8 * i * LANES, integer(LANES)))):
+        for j, vector in enumerate(transposed_bits(_eight(square, 8 * i * LANES, LANES))):
             store(square, (8 * i + j) * LANES, vector)
     for i in range(8):
         for j, vector in enumerate(transposed_bytes(_eight(square, i * LANES, 8 * LANES))):
@@ -145,7 +145,7 @@ def _pack_words(packed: Packed, first: int, last: int, square: Longs) -> None:
         for variable in range(len(packed.arity)):
             column, first_bit = packed.codes[variable], integer(packed.first_bit[variable])
             for state in range(packed.arity[variable] if first_bit != NO_BITS else 0):
-                at = bitmap_of(first_bit, packed.n_bits, variable, integer(state)) * words
+                at = bitmap_of(first_bit, packed.n_bits, variable, state) * words
                 for word in range(start, min(stop, whole)):
                     bitmaps[np.uint64(at + word)] = equal_bits(column, word * 64, state)
                 for word in range(max(start, whole), stop):

@@ -90,7 +90,7 @@ def plan(packed: Packed, held: Store, space: Workspace, costs: Costs, record: Co
 
     Return about how many cycles it will take, or UNSUITED if a table is not the way to count it.
     """
-    n_rows, keys, maskable = sample_rows(packed, integer(record[SAMPLE])), 1, True
+    n_rows, keys, maskable = sample_rows(packed, record[SAMPLE]), 1, True
     for i in range(record[N_VARIABLES]):
         keys *= packed.arity[record[VARIABLES + i]]
         maskable &= packed.first_bit[record[VARIABLES + i]] != NO_BITS
@@ -104,10 +104,10 @@ def plan(packed: Packed, held: Store, space: Workspace, costs: Costs, record: Co
     width = width if bits else 0
 
     code = hash_of(record)
-    same = find_held(held, record, code, integer(record[N_VARIABLES]), width)
+    same = find_held(held, record, code, record[N_VARIABLES], width)
     if same != NOT_HELD:
         length = integer(held.memory[same + (LENGTH if width else TABLE)])
-        copy_cells(held.memory, same, record, integer(0), length)
+        copy_cells(held.memory, same, record, 0, length)
         record[WIDTH], record[LENGTH], record[SPAN], record[WORTH_HOLDING] = width, length, 0, False
         return float(length)
 
@@ -116,7 +116,7 @@ def plan(packed: Packed, held: Store, space: Workspace, costs: Costs, record: Co
         space.sizes[key] = 0
     whole, lacking = best_subset(packed, held, record, code, n_rows)
     if whole == NOT_HELD:
-        whole = totals_of(integer(record[SAMPLE]), packed.n_bits)
+        whole = totals_of(record[SAMPLE], packed.n_bits)
         by_masks = keys * (30 + n_rows * (costs.mask + costs.popcount)) < n_rows * costs.sorting * 0.7
         tally(packed, space, record, keys, maskable and by_masks)
     else:

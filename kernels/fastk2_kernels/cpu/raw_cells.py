@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastk2_kernels.contract import Cells, Codes, Ints, Longs, Requests, Weights
-from fastk2_kernels.cpu.expansion import FIRST_UNSUITED, N_UNSUITED, NEXT, SHARE, count_wave
+from fastk2_kernels.cpu.expansion import FIRST_UNSUITED, N_UNSUITED, NEXT, SHARE, count_request
 from fastk2_kernels.cpu.packing import NO_BITS, Packed
 from fastk2_kernels.cpu.planning import Costs
 from fastk2_kernels.cpu.records import ENTRY, GROUPS, KEY, N_GROUPS, SIZE, STRIDE, TABLE, Counts, Store
@@ -36,7 +36,7 @@ def cells_from_records(
     counts, space = np.zeros(shape, np.int64), borrow_workspace(held.memory.dtype)
     for sample[0], table in enumerate(counts):
         queue[NEXT] = 0
-        count_wave(packed, held, space, costs, request, queue)
+        count_request(packed, held, space, costs, request, queue)
         if queue[N_UNSUITED]:
             break
         _unfold(space.records, row_of_key, candidates, packed.first_bit, packed.arity, table)

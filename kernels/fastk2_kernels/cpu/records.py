@@ -134,7 +134,7 @@ def hash_of(record: Counts) -> int:
     """A hash of the sample and the variables. XOR with `mix(variable)` takes one out."""
     code = mix(-2 - record[SAMPLE])
     for i in range(record[N_VARIABLES]):
-        code ^= mix(integer(record[VARIABLES + i]))
+        code ^= mix(record[VARIABLES + i])
     return code
 
 
@@ -165,5 +165,5 @@ def hold(held: Store, record: Counts) -> None:
     if held.free[_FREE] + length <= held.free[_END]:
         place = fetch_add(held.free, _FREE, length)
         if place + length <= held.free[_END]:
-            copy_cells(record, integer(0), held.memory, place, length)
+            copy_cells(record, 0, held.memory, place, length)
             publish(held.slots, hash_of(record) & _SLOTS - 1, place)

@@ -72,7 +72,7 @@ def _list_lines(
         own, row = np.uint32(configurations[group]), record[TABLE] + group * record[STRIDE]
         if parts[own] == 1 and likelihood:
             continue  # x·ln x of the one cell and of its margin cancel, however a candidate splits them
-        single_cells += _add_line(lines, integer(_CELLS), row, integer(record[GROUPS + group * ENTRY + SIZE]))
+        single_cells += _add_line(lines, _CELLS, row, record[GROUPS + group * ENTRY + SIZE])
         if parts[own] < 0:  # the complement of the margin's place
             margin = ~parts[own]
             for bit in range(0, width, VECTOR_BITS // 8 // record.itemsize):
@@ -81,7 +81,7 @@ def _list_lines(
         if parts[own] > 1:
             copy_cells(record, row, record, spare, width)
             row, parts[own], spare = spare, ~spare, spare + record[STRIDE]
-        single_margins += _add_line(lines, integer(_MARGINS), row, sizes[own])
+        single_margins += _add_line(lines, _MARGINS, row, sizes[own])
         largest = max(largest, sizes[own])
     return single_cells, single_margins, largest
 
@@ -161,6 +161,6 @@ def _sum_large(memo: Memo, f: int, g: int, columns: Counts, bits: int, lines: Lo
             row, rest = lines[line], lines[line + 1]
             for count in columns[row : row + bits]:
                 rest -= count
-                total += sign * term(memo, table, integer(count))
+                total += sign * term(memo, table, count)
             total += sign * term(memo, table, rest)
     return total

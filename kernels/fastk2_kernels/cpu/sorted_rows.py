@@ -113,10 +113,8 @@ def sum_terms(
                 own = rows[starts[group] : starts[group + 1]]
                 for place, row in enumerate(own):
                     cells[np.uint32(column[row] & keep)] += weights[starts[group] + place] if len(weights) else 1
-                total += _empty(memo, f, column, keep, states, own, cells, margins, integer(1))
-            total -= _empty(
-                memo, g, column, keep, states, rows[starts[top] : starts[end]], margins, margins, integer(0)
-            )
+                total += _empty(memo, f, column, keep, states, own, cells, margins, 1)
+            total -= _empty(memo, g, column, keep, states, rows[starts[top] : starts[end]], margins, margins, 0)
         sums[i] = total
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastk2_kernels.contract import Floats, Longs
 from fastk2_kernels.cpu.simd import seldom
-from fastk2_kernels.jit import inline, integer, step
+from fastk2_kernels.jit import inline, step
 
 SMALL = 1 << 16
 """The terms of counts below this are remembered."""
@@ -83,7 +83,7 @@ def small_term(memo: Memo, table: int, count: int) -> int:
     """f(a, `count`) in fixed point, for a count below SMALL."""
     value: int = memo.values[np.uint64(table + count)]
     if seldom(value == _UNKNOWN):
-        value = memo.values[np.uint64(table + count)] = _compute(memo.about, table, integer(count))
+        value = memo.values[np.uint64(table + count)] = _compute(memo.about, table, count)
     return value
 
 

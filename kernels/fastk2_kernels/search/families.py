@@ -123,7 +123,7 @@ def _enter(cache: Families, child: int, sample: int, n_parents: int, score: floa
     row = cache.table[family]
     row[CHILD], row[SAMPLE], row[PARENTS], row[N_PARENTS] = child, sample, start, n_parents
     row[ADDS], row[DROPS], cache.code[family], cache.score[family] = UNKNOWN, UNKNOWN, code, score
-    slot = _slot_of_neighbour(cache, family, integer(UNKNOWN))
+    slot = _slot_of_neighbour(cache, family, UNKNOWN)
     if cache.slots[slot] == UNKNOWN:
         cache.slots[slot] = family
         cache.used[USED_FAMILIES] += 1
@@ -170,11 +170,11 @@ def make_requests(cache: Families, scope: Scope, misses: Ints, requests: Request
             if follow(cache, family, move) == UNKNOWN:
                 row, toggled = cache.table[family], cache.move_parent[move]
                 new = cache.parents[cache.used[USED_PARENTS] :]
-                size = _copy_parents(cache, family, integer(toggled), new)
+                size = _copy_parents(cache, family, toggled, new)
                 if size == row[N_PARENTS]:
                     new[size] = toggled
                     size += 1
-                _enter(cache, integer(row[CHILD]), integer(row[SAMPLE]), size, cache.move_score[move])
+                _enter(cache, row[CHILD], row[SAMPLE], size, cache.move_score[move])
             family = follow(cache, family, move)
         row = cache.table[family]
         if row[wanted] != UNKNOWN:

@@ -41,12 +41,12 @@ def grow(
                     best = move
         if best == UNKNOWN:
             return family
-        larger = follow(cache, family, integer(best))
+        larger = follow(cache, family, best)
         if larger == UNKNOWN:
-            miss(misses, family, best, integer(ADDS))
+            miss(misses, family, best, ADDS)
             return ~family
         family = larger
-    miss(misses, family, integer(UNKNOWN), integer(ADDS))
+    miss(misses, family, UNKNOWN, ADDS)
     return ~family
 
 
@@ -62,10 +62,10 @@ def shrink(cache: Families, tie: float, family: int, misses: Ints) -> int:
             return family
         smaller = follow(cache, family, best)
         if smaller == UNKNOWN:
-            miss(misses, family, best, integer(DROPS))
+            miss(misses, family, best, DROPS)
             return ~family
         family = smaller
-    miss(misses, family, integer(UNKNOWN), integer(DROPS))
+    miss(misses, family, UNKNOWN, DROPS)
     return ~family
 
 
@@ -82,6 +82,6 @@ def advance_runs(cache: Families, tie: float, ranks: Ints, reached: Ints, marks:
         for child in range(len(rank)):
             if reached[run, child] < 0:
                 family, cut = integer(~reached[run, child]), integer(rank[child])
-                reached[run, child] = grow(cache, tie, family, rank, cut, rank, marks, integer(0), misses)
+                reached[run, child] = grow(cache, tie, family, rank, cut, rank, marks, 0, misses)
                 waiting += reached[run, child] < 0
     return waiting

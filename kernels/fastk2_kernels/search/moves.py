@@ -43,8 +43,8 @@ def _parents_of(cache: Families, family: int) -> slice:
 def can_reverse(cache: Families, graph: Graph, parent: int, child: int) -> bool:
     """Whether the edge is the only path from its parent to its child."""
     detour = False
-    for other in cache.parents[_parents_of(cache, integer(graph.family[child]))]:
-        detour |= is_ancestor(graph, parent, integer(other))
+    for other in cache.parents[_parents_of(cache, graph.family[child])]:
+        detour |= is_ancestor(graph, parent, other)
     return not detour
 
 
@@ -66,7 +66,7 @@ def is_ready(cache: Families, family: int, move: int, misses: Ints) -> bool:
     ready = True
     for wanted in ADDS, DROPS:
         if target == UNKNOWN or cache.table[target, wanted] < 0:
-            miss(misses, family, move, integer(wanted))
+            miss(misses, family, move, wanted)
             ready = False
     return ready
 
@@ -77,11 +77,11 @@ def make_move(cache: Families, graph: Graph, move: Move, misses: Ints) -> bool:
     family, parent = integer(graph.family[move.child]), integer(cache.move_parent[move.own])
     ready = is_ready(cache, family, move.own, misses)
     if move.back != UNKNOWN:
-        ready &= is_ready(cache, integer(graph.family[parent]), move.back, misses)
+        ready &= is_ready(cache, graph.family[parent], move.back, misses)
     if ready:
         _follow(cache, graph, family, move.own)
         if move.back != UNKNOWN:
-            _follow(cache, graph, integer(graph.family[parent]), move.back)
+            _follow(cache, graph, graph.family[parent], move.back)
     return ready
 
 
@@ -102,7 +102,7 @@ def find_ancestors(cache: Families, graph: Graph) -> None:
         stack[0], height = first, stale[first]
         while height:
             variable, waits_for = stack[height - 1], UNKNOWN
-            parents = cache.parents[_parents_of(cache, integer(graph.family[variable]))]
+            parents = cache.parents[_parents_of(cache, graph.family[variable])]
             for parent in parents:
                 if stale[parent]:
                     waits_for = parent

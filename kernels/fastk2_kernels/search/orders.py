@@ -51,7 +51,7 @@ def settle(cache: Families, scope: Scope, chain: Chain, misses: Ints) -> bool:
     done, total = True, 0.0
     for child in range(len(chain.order)):
         if chain.family[child] < 0:
-            chain.family[child] = _choose(cache, scope, chain, child, integer(chain.rank[child]), child, misses)
+            chain.family[child] = _choose(cache, scope, chain, child, chain.rank[child], child, misses)
         done &= chain.family[child] >= 0
         total += cache.score[max(chain.family[child], 0)]
     if done:

@@ -62,11 +62,11 @@ def _random_move(cache: Families, graph: Graph, stream: int, number: int) -> tup
     family, column, draw = graph.family[child], DROPS if kind else ADDS, uniform(stream, 4 * number + 2)
     first, count = cache.table[family, column], cache.table[family, column + 1] - cache.table[family, column]
     own, back = integer(first + int((draw if kind else draw * draw) * count)), integer(UNKNOWN)
-    if count == 0 or (kind == 0 and is_ancestor(graph, child, integer(cache.move_parent[own]))):
+    if count == 0 or (kind == 0 and is_ancestor(graph, child, cache.move_parent[own])):
         return Move(child, own, back), -np.inf
     gain, parent = cache.move_score[own] - cache.score[family], integer(cache.move_parent[own])
     if kind == 2:
-        back = find_addition(cache, integer(graph.family[parent]), child, -np.inf)
+        back = find_addition(cache, graph.family[parent], child, -np.inf)
         legal = back != UNKNOWN and can_reverse(cache, graph, parent, child)
         gain += cache.move_score[back] - cache.score[graph.family[parent]] if legal else -np.inf
     return Move(child, own, back), gain
@@ -175,8 +175,8 @@ def _walk(cache: Families, tie: float, walkers: Walkers, walker: int, plan: Plan
     if counters[STAGE] == NEW:
         ready = True
         for child in range(n):
-            ready &= is_ready(cache, integer(graph.family[child]), integer(UNKNOWN), misses)
-            ready &= is_ready(cache, integer(walkers.best[walker, child]), integer(UNKNOWN), misses)
+            ready &= is_ready(cache, graph.family[child], UNKNOWN, misses)
+            ready &= is_ready(cache, walkers.best[walker, child], UNKNOWN, misses)
         if not ready:
             return
         for child in range(n):
@@ -218,7 +218,7 @@ def _walk(cache: Families, tie: float, walkers: Walkers, walker: int, plan: Plan
             _look_ahead(cache, tie, graph, recent, misses)
             return
         if len(recent):
-            recent[counters[STEPS] % len(recent)] = _pair(move.child, integer(cache.move_parent[move.own]))
+            recent[counters[STEPS] % len(recent)] = _pair(move.child, cache.move_parent[move.own])
         counters[STEPS] += 1
         _keep_if_best(cache, tie, walkers, walker)
         work += 4 * n
