@@ -1,5 +1,6 @@
 """Variables' names, and how they become positions."""
 
+import itertools
 import unicodedata
 from collections.abc import Callable, Iterable
 from numbers import Integral
@@ -7,6 +8,7 @@ from numbers import Integral
 from fastk2.errors import InputError, unknown
 
 Name = str | int
+_PLAIN = frozenset([str, int])
 
 
 def as_name(given: object) -> Name:
@@ -20,9 +22,10 @@ def as_name(given: object) -> Name:
 
 def as_names(given: object) -> tuple[Name, ...]:
     """Return a list of names as a tuple. A single name stands for a list of one."""
-    if isinstance(given, str) or not isinstance(given, Iterable):
+    if type(given) is not list and (isinstance(given, str) or not isinstance(given, Iterable)):
         return (as_name(given),)
-    return tuple(name if type(name) is str or type(name) is int else as_name(name) for name in given)
+    names = tuple(given)
+    return names if _PLAIN.issuperset(map(type, names)) else tuple(map(as_name, names))
 
 
 def name_finder(names: Iterable[Name]) -> Callable[[Name], Name]:
@@ -45,7 +48,7 @@ class Positions:
     """Finds variables by name. `kind` is what an error calls them."""
 
     def __init__(self, names: Iterable[Name], kind: str = "variable") -> None:
-        self._index = {name: position for position, name in enumerate(names)}
+        self._index = dict(zip(names, itertools.count()))
         self._kind = kind
 
     def __contains__(self, name: Name) -> bool:
@@ -53,7 +56,7 @@ class Positions:
 
     def of(self, name: object) -> int:
         """The position of one name."""
-        name = as_name(name)
+        name = name if type(name) is str or type(name) is int else as_name(name)
         try:
             return self._index[name]
         except KeyError:
@@ -61,4 +64,7 @@ class Positions:
 
     def of_all(self, names: object) -> list[int]:
         """The positions of a list of names, or of a single one."""
-        return [self._index[name] if name in self._index else self.of(name) for name in as_names(names)]
+        try:
+            return list(map(self._index.__getitem__, as_names(names)))
+        except KeyError as error:
+            raise unknown(self._kind, error.args[0], self._index) from None

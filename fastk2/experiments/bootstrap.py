@@ -21,8 +21,8 @@ from fastk2.search.learn import choose, learn
 from fastk2_kernels.search.families import BEST
 from fastk2_kernels.threads import for_each
 
-_CELLS_A_CHUNK = 1 << 21
-"""Replicates of K2 are counted together until their weights, or their first scores, are this many."""
+_SCORES_A_CHUNK = 1 << 21
+"""Replicates of K2 are counted together only until their first scores are this many."""
 
 
 def bootstrap(
@@ -115,8 +115,9 @@ class Replicates:
         if self.engine is not None and not self.engine.takes_samples:
             self.engine = None
         variables, rows = job.data.codes.shape
-        batch = max(_CELLS_A_CHUNK // max(rows, variables**2), 1)
-        self.chunk_size = job.threads if self.engine is None else batch
+        self.chunk_size = job.threads
+        if self.engine is not None:
+            self.chunk_size = max(min(self.engine.backend.rows_at_once // rows, _SCORES_A_CHUNK // variables**2), 1)
 
     def run(self, numbers: range) -> Votes:
         """The votes of those of the replicates that finish in time."""

@@ -14,6 +14,7 @@ from fastk2_kernels.search.families import (
     MOST_PARENTS,
     N_PARENTS,
     PARENTS,
+    UNKNOWN,
     Families,
     Scope,
     enter_graph,
@@ -25,6 +26,7 @@ from fastk2_kernels.search.families import (
 BUDGET = 256 << 20
 """Bytes in use beyond which the cache starts afresh at the search's next pause."""
 _FEWEST_FILLS = 20
+_FIRST_FAMILIES, _FIRST_MOVES = 512, 8192
 
 _MOST_SCORES = 1 << 21
 _MOST_ROW_VISITS = 1 << 31
@@ -48,9 +50,10 @@ class Cache:
         if not engine.takes_samples:
             self._batch = 256
         self._budget, self._fills = BUDGET, _FEWEST_FILLS
-        no_ints, no_floats = np.empty(0, np.int32), np.empty(0)
-        table, codes, used = np.empty((0, COLUMNS), np.int32), np.empty(0, np.int64), np.zeros(4, np.int64)
-        self.families = Families(table, no_floats, codes, no_ints, no_ints, no_ints, no_floats, no_ints, used)
+        size, (parents, move_parent, move_family) = _FIRST_FAMILIES, np.empty((3, _FIRST_MOVES), np.int32)
+        table, codes, used = np.empty((size, COLUMNS), np.int32), np.empty(size, np.int64), np.zeros(4, np.int64)
+        slots, moves = np.full(2 * size, UNKNOWN, np.int32), (move_parent, np.empty(_FIRST_MOVES), move_family)
+        self.families = Families(table, np.empty(size), codes, slots, parents, *moves, used)
 
     @property
     def full(self) -> bool:
@@ -80,7 +83,7 @@ class Cache:
 
     def parents(self, families: Ints) -> list[list[int]]:
         """Each family's parents."""
-        members, rows = self.families.parents, self.families.table[families, PARENTS : N_PARENTS + 1].tolist()
+        members, rows = self.families.parents.data, self.families.table[families, PARENTS : N_PARENTS + 1].tolist()
         return [members[start : start + size].tolist() for start, size in rows]
 
     def padded_parents(self, families: Ints) -> Ints:
@@ -114,11 +117,11 @@ class Cache:
         count, width = int(misses[0]), int(self.families.used[MOST_PARENTS]) + 1
         room = min(count * width, self._batch) + width
         self._reserve(count, count * width, count * width)
-        sample, child = np.empty((2, room), np.int32)
-        first, start, targets = np.empty((3, room + 1), np.int64)
+        sample, child = np.empty(room, np.int32), np.empty(room, np.int32)
+        first, start, targets = np.empty(room, np.int64), np.empty(room + 1, np.int64), np.empty(room, np.int64)
         parents, pool = np.empty((room, width), np.int32), self.scope.pool
         n = make_requests(
-            self.families, self.scope, misses, Requests(sample, child, parents, pool, first, start), targets[:room]
+            self.families, self.scope, misses, Requests(sample, child, parents, pool, first, start), targets
         )
         if n:
             requests = Requests(sample[:n], child[:n], parents[:n], pool, first[:n], start[: n + 1])

@@ -42,6 +42,8 @@ class Engine:
         self.data, self.score, self.divisor = data, score, float(divisor)
         self.counter = [0]
         """`families_scored`, for those who must not keep the packed data alive."""
+        self._arities: list[int] = data.arity.tolist()
+        self._terms_by_shape: dict[tuple[int, int, int, float], tuple[float, float]] = {}
         self._tables = table_scorer(data, score, seed, divisor)
         codes = data.codes
         weights: Weights | None = None if data.weights is None else data.weights[None]
@@ -77,6 +79,20 @@ class Engine:
             return self._tables.scores(self.backend, requests, terms)
         return self.backend.scores(requests, terms)
 
+    def family_score(self, child: int, parents: Sequence[int]) -> float:
+        """One family's score, with the least delay."""
+        if self._tables is not None or self.divisor != 1:
+            return float(self.scores(expansions([(child, parents)]))[0])
+        arity, q = self._arities, 1
+        for parent in parents:
+            q *= arity[parent]
+        shape = q, arity[child], len(parents), self.n_rows
+        if (known := self._terms_by_shape.get(shape)) is None:
+            terms = self.terms(expansions([(child, parents)]))
+            known = self._terms_by_shape[shape] = terms.prior.item(0), terms.penalty.item(0)
+        self.counter[0] += 1
+        return self.backend.family_score(child, parents, known[0]) - known[1]
+
     def graph_score(self, parents: Sequence[Sequence[int]]) -> float:
         return float(self.family_scores(parents).sum())
 
@@ -87,8 +103,9 @@ class Engine:
         """The score's prior and penalty for each request, alone and with a candidate of each arity."""
         score, n = self.score, len(requests.child)
         if not (score.uses_shape or score.edge_penalty):
-            kind = np.zeros(len(self.data.arity), np.int32)
-            return Terms(np.full((n, 1), float(score.prior(1, 1))), np.zeros((n, 1)), kind, self.divisor)
+            constant = np.empty((n, 1))
+            constant.fill(score.prior(1, 1))
+            return Terms(constant, np.zeros((n, 1)), np.zeros(len(self._arities), np.int32), self.divisor)
         arity, arities, kind, adds = self._kinds
         if requests.parents.shape[1] > 50 and np.log(arity)[requests.parents].sum(1).max() > np.log(
             MOST_CONFIGURATIONS

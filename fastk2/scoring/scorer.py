@@ -10,7 +10,7 @@ import numpy as np
 from fastk2.data.dataset import as_dataset
 from fastk2.errors import InputError, whole_number
 from fastk2.graph.dag import Graph, as_dag
-from fastk2.names import Name
+from fastk2.names import Name, Positions
 from fastk2.scores import DEFAULT, Score, as_score
 from fastk2.scoring.cache import BUDGET
 from fastk2.scoring.engine import Engine, as_threads
@@ -19,6 +19,7 @@ from fastk2_kernels.contract import Floats
 
 NamedFamily = tuple[Name, Iterable[Name]]
 _Key = tuple[int, tuple[int, ...]]
+_ENTRY_BYTES = 300
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ class Scorer:
         self.score = as_score(score)
         seed = whole_number("seed", seed)
         self._engine = Engine(self.data, self.score, threads=as_threads(threads), backend=backend, work=10, seed=seed)
-        self._caching = cache
-        self._known: dict[tuple[int, ...], dict[_Key, Floats]] = {}
+        self._positions, self._caching = Positions(self.data.names), cache
+        self._known: dict[tuple[int, ...], dict[_Key, Any]] = {}
         self._bytes = self._asked = self._computed = 0
         self._lock = threading.Lock()
 
@@ -68,7 +69,17 @@ class Scorer:
 
     def local(self, child: Name, parents: Iterable[Name] = ()) -> float:
         """One family's score."""
-        return float(self._expand([(child, parents)], ())[0, 0])
+        key = self._key(child, parents)
+        with self._lock:
+            self._asked += 1
+            if not self._caching:
+                self._computed += 1
+                return self._engine.family_score(*key)
+            known = self._cached(())
+            if (score := known.get(key)) is None:
+                self._computed, self._bytes = self._computed + 1, self._bytes + _ENTRY_BYTES
+                score = known[key] = (self._engine.family_score(*key),)
+            return float(score[0])
 
     def candidates(self, child: Name, parents: Iterable[Name] = ()) -> dict[Name, float]:
         """The score of `parents + [name]` for every other variable, from one pass over the data."""
@@ -84,9 +95,8 @@ class Scorer:
 
         `among` is all variables by default, in the order of `data.names`. One that is already in the family gets −inf.
         """
-        return self._expand(families, range(len(self.data.names)) if among is None else self.data.positions(among))[
-            :, 1:
-        ]
+        candidates = range(len(self.data.names)) if among is None else self.data.positions(among)
+        return self._expand(families, candidates)[:, 1:]
 
     def graph(self, graph: Graph) -> float:
         """A whole graph's score. Variables that it leaves out have no edges."""
@@ -94,32 +104,40 @@ class Scorer:
         return float(self.local_many([(name, dag.parents(name)) for name in self.data.names]).sum())
 
     def _expand(self, families: Iterable[NamedFamily], candidates: Sequence[int]) -> Floats:
-        keys, width = [self._key(family) for family in families], len(candidates) + 1
+        keys, width = [self._key(*_as_pair(family)) for family in families], len(candidates) + 1
         with self._lock:
             self._asked += len(keys) * max(len(candidates), 1)
             if not self._caching or not keys:
                 return self._compute(keys, candidates)
-            if self._bytes > BUDGET:
-                self._known, self._bytes = {}, 0
-            known = self._known.setdefault(tuple(candidates), {})
+            known = self._cached(tuple(candidates))
             if new := [key for key in dict.fromkeys(keys) if key not in known]:
                 known.update(zip(new, self._compute(new, candidates), strict=True))
-                self._bytes += len(new) * (8 * width + 300) + 8 * width
+                self._bytes += len(new) * (8 * width + _ENTRY_BYTES) + 8 * width
             return np.array([known[key] for key in keys])
+
+    def _cached(self, candidates: tuple[int, ...]) -> dict[_Key, Any]:
+        if self._bytes > BUDGET:
+            self._known, self._bytes = {}, 0
+        return self._known.setdefault(candidates, {})
 
     def _compute(self, keys: list[_Key], candidates: Sequence[int]) -> Floats:
         self._computed += len(keys) * max(len(candidates), 1)
         return self._engine.scores(expansions(keys, candidates)).reshape(len(keys), len(candidates) + 1)
 
-    def _key(self, family: NamedFamily) -> _Key:
-        try:
-            child, parents = family
-        except (TypeError, ValueError):
-            raise InputError(f"A family is a pair (child, parents), not {family!r}.") from None
-        position, others = self.data.position(child), sorted(self.data.positions(parents))
+    def _key(self, child: Name, parents: Iterable[Name]) -> _Key:
+        position, others = self._positions.of(child), self._positions.of_all(parents)
         if len({position, *others}) <= len(others):
             raise InputError(f"The family of {child!r} names a variable twice, or the child among its parents.")
+        others.sort()
         return position, tuple(others)
+
+
+def _as_pair(family: NamedFamily) -> NamedFamily:
+    try:
+        child, parents = family
+    except (TypeError, ValueError):
+        raise InputError(f"A family is a pair (child, parents), not {family!r}.") from None
+    return child, parents
 
 
 def score(data: Any, graph: Graph, score: str | Score = DEFAULT, **options: Any) -> float:

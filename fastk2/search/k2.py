@@ -40,7 +40,9 @@ def k2(data: Any, order: Iterable[Name], **options: Unpack[Options]) -> Result:
 
 def ranks_of(orders: Ints) -> Ints:
     """Each variable's place in each order."""
-    return orders.argsort(axis=1).astype(np.int32)
+    ranks = np.empty_like(orders)
+    ranks[np.arange(len(orders))[:, None], orders] = np.arange(orders.shape[1], dtype=np.int32)
+    return ranks
 
 
 def run_k2(cache: Cache, ranks: Ints, roots: Ints, clock: Clock, report: Callable[[int], None]) -> Ints:

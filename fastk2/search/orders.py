@@ -1,5 +1,6 @@
 """Orders of the variables: the user's, random ones, and a rough one from the data."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from heapq import heapify, heappop, heappush
@@ -38,9 +39,14 @@ def as_orders(data: Dataset, orders: Any) -> Ints:
     """Runs × variables: the positions of a list of orders."""
     if isinstance(orders, str) or not isinstance(orders, Iterable):
         raise InputError(f"orders must be a list of orders, each a list of names, not {orders!r}.")
-    if not (checked := [as_order(data, order) for order in orders]):
+    orders, n = orders.tolist() if isinstance(orders, np.ndarray) else list(orders), len(data.names)
+    if not orders:
         raise InputError("orders is empty. Give at least one order, or leave it out for random ones.")
-    return np.array(checked)
+    if all(type(order) in (list, tuple) and len(order) == n for order in orders):  # then all are checked at once
+        positions = np.fromiter(data.positions(itertools.chain.from_iterable(orders)), np.int32).reshape(-1, n)
+        if (np.sort(positions) == np.arange(n)).all():
+            return positions
+    return np.array([as_order(data, order) for order in orders])
 
 
 def random_orders(data: Dataset, rules: Rules, seed: int, runs: range) -> Ints:

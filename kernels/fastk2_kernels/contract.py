@@ -6,7 +6,7 @@ weights, a bootstrap replicate or a fold. Backends check nothing, so callers mus
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -75,6 +75,8 @@ class Backend(Protocol):
     """Counts over one table of codes. One thread at a time may call it."""
 
     name: str
+    rows_at_once: int
+    """It is fastest when all samples together have about this many rows."""
 
     def reweight(self, weights: Weights | None) -> None:
         """Replace the samples by the rows of `weights`, samples × rows. None is one sample of all the rows."""
@@ -82,8 +84,18 @@ class Backend(Protocol):
     def scores(self, requests: Requests, terms: Terms) -> Floats:
         """Score a batch of any size."""
 
+    def family_score(self, child: int, parents: Sequence[int], prior: float) -> float:
+        """`scores` for `one_family`, with the least delay."""
+
     def cells(self, child: int, parents: Ints, candidates: Ints) -> Iterator[Cells]:
         """Yield one expansion's counts under every sample, in pieces of bounded size. No candidate is in the family."""
+
+
+def one_family(child: int, parents: Sequence[int], prior: float, n_variables: int) -> tuple[Requests, Terms]:
+    """A batch of one family of the first sample, with no candidate and no penalty."""
+    ints, longs = np.array([0, child, *parents], np.int32), np.arange(2)
+    requests = Requests(ints[:1], ints[1:2], ints[None, 2:], ints[:0], longs[:1], longs)
+    return requests, Terms(np.array([[prior]], np.float64), np.zeros((1, 1)), np.zeros(n_variables, np.int32))
 
 
 def fixed_point_scale(total_weight: int) -> float:

@@ -1,5 +1,6 @@
 """The compile options of every Numba kernel, and the account of the time spent compiling."""
 
+import functools
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -26,6 +27,11 @@ def kernel(function: Function) -> Function:
         return cast(Function, numba.njit(cache=True, pipeline_class=KernelCompiler, **_OPTIONS)(function))
     except RuntimeError:  # no folder is writable, so each process compiles for itself
         return cast(Function, numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function))
+
+
+def bound(compiled: Any, *arguments: Any) -> Callable[[], Any]:
+    """A kernel with its arguments. Calling it skips the check of their types, which takes longer than a small job."""
+    return functools.partial(compiled.compile(tuple(map(numba.typeof, arguments))), *arguments)
 
 
 def step(function: Function) -> Function:

@@ -2,16 +2,28 @@
 
 import functools
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from fastk2_kernels.contract import Cells, Codes, Floats, Ints, Longs, Requests, Terms, Weights, fixed_point_scale
+from fastk2_kernels.contract import (
+    Cells,
+    Codes,
+    Floats,
+    Ints,
+    Longs,
+    Requests,
+    Terms,
+    Weights,
+    fixed_point_scale,
+    one_family,
+)
 from fastk2_kernels.cpu.expansion import FIRST_UNSUITED, N_UNSUITED, NEXT, SHARE, score_requests
 from fastk2_kernels.cpu.packing import N_ROWS, NO_BITS, SHIFT, pack
 from fastk2_kernels.cpu.planning import Costs
 from fastk2_kernels.cpu.raw_cells import cells_from_codes, cells_from_records
 from fastk2_kernels.cpu.records import GROUPS, count_totals, make_room, reset_store
+from fastk2_kernels.cpu.single import Single
 from fastk2_kernels.cpu.sorted_rows import ALONE, sort_rows, sum_terms
 from fastk2_kernels.cpu.weighting import merged_weights, weighted
 from fastk2_kernels.cpu.workspace import borrow_store, borrow_workspace, return_store, return_workspace
@@ -34,7 +46,7 @@ class CpuBackend:
 
     def __init__(self, codes: Codes, arity: Ints, threads: int = 1, order: Ints | None = None) -> None:
         self.costs = _COSTS
-        self._threads = threads
+        self._threads, self.rows_at_once = threads, threads << 17
         self._plain = pack(codes, arity, np.arange(len(arity), dtype=np.int32) if order is None else order, threads)
         self._all_have_bits = NO_BITS not in self._plain.first_bit.tolist()
         self._give_back: Callable[[], object] = lambda: None
@@ -42,6 +54,7 @@ class CpuBackend:
 
     def reweight(self, weights: Weights | None) -> None:
         self._weights, self._asked = weights, 0
+        self._single: Single | None = None
         self._packed = packed = self._plain
         heaviest, n_samples = packed.codes.shape[1], 1
         if weights is not None:
@@ -83,6 +96,14 @@ class CpuBackend:
             supply = functools.partial(self._score_from_codes, requests, terms, scores, set(unsuited))
             for_each(supply, unsuited if self._all_have_bits else range(n), self._threads)
         return scores
+
+    def family_score(self, child: int, parents: Sequence[int], prior: float) -> float:
+        if self._single is None:
+            self._single = Single(self._packed, self._held, self.costs, self._scale)
+        score = self._single.score(child, parents, prior)
+        if score is None:
+            return float(self.scores(*one_family(child, parents, prior, len(self._plain.arity)))[0])
+        return score
 
     def cells(self, child: int, parents: Ints, candidates: Ints) -> Iterator[Cells]:
         self._prepare(1)

@@ -2,23 +2,28 @@
 
 import numpy as np
 
+from fastk2_kernels.cpu.grouping import first_part
 from fastk2_kernels.cpu.masks import WAITING, add_overlaps, fill_mask, mask_place
 from fastk2_kernels.cpu.packing import Packed
-from fastk2_kernels.cpu.planning import LIST, SUBTRACT
 from fastk2_kernels.cpu.records import (
     ENTRY,
-    EXTENDS,
     GROUPS,
     KEY,
+    KEY_STEP,
+    LIST,
     METHOD,
     N_GROUPS,
+    N_KEYS,
+    N_WHOLES,
+    PARTS,
+    PLACE,
     STRIDE,
     TABLE,
     WHOLE,
+    WHOLES,
     WIDTH,
     Counts,
     Store,
-    copy_cells,
     words_of,
 )
 from fastk2_kernels.cpu.rowsets import BUCKET, add_rows, fill_keys, list_rows
@@ -45,7 +50,7 @@ def count_by_masks(packed: Packed, space: Workspace, record: Counts, first_row: 
     n_waiting, previous, n_groups = 0, -1, integer(record[N_GROUPS])
     for group in range(n_groups):
         method, key = record[GROUPS + group * ENTRY + METHOD], integer(record[GROUPS + group * ENTRY + KEY])
-        if method != SUBTRACT:
+        if method < 0:
             fill_mask(packed, record, key, previous, first_word, words, masks, n_waiting)
             previous = key
             if method == LIST:
@@ -73,26 +78,34 @@ def count_by_sorting(packed: Packed, space: Workspace, record: Counts, first_row
         listed[np.uint32(place)], next_place[key] = row * packed.panel_words, place + 1
         if seldom(place + 1 == full[key]):
             group, next_place[key] = place // BUCKET_ROOM, place + 1 - BUCKET
-            if record[GROUPS + group * ENTRY + METHOD] != SUBTRACT:
+            if record[GROUPS + group * ENTRY + METHOD] < 0:
                 _add_listed(packed, space, record, group, first_row, shift, slice(place + 1 - BUCKET, place + 1))
     for group in range(record[N_GROUPS]):
         end = integer(next_place[np.uint32(record[GROUPS + group * ENTRY + KEY])])
-        if end > group * BUCKET_ROOM and record[GROUPS + group * ENTRY + METHOD] != SUBTRACT:
+        if end > group * BUCKET_ROOM and record[GROUPS + group * ENTRY + METHOD] < 0:
             _add_listed(packed, space, record, group, first_row, shift, slice(group * BUCKET_ROOM, end))
 
 
 @inline
 def subtract(held: Store, space: Workspace, record: Counts) -> None:
-    """Fill the rows of the groups that were not counted."""
-    whole, targets, width = held.memory[np.uint32(record[EXTENDS]) :], space.places, integer(record[WIDTH])
+    """Fill the rows of the groups that were not counted, as `choose_subtractions` planned."""
+    width, groups, others = integer(record[WIDTH]), space.places, space.lines
+    for key in range(record[N_KEYS]):
+        groups[key] = -1
     for group in range(record[N_GROUPS]):
-        entry, row = record[GROUPS + group * ENTRY :], record[TABLE] + group * record[STRIDE]
-        if entry[METHOD] == SUBTRACT:
-            targets[np.uint32(entry[WHOLE])] = row
-            copy_cells(whole, whole[TABLE] + entry[WHOLE] * whole[STRIDE], record, row, width)
-    for group in range(record[N_GROUPS]):
-        entry, row = record[GROUPS + group * ENTRY :], record[TABLE] + group * record[STRIDE]
-        if entry[METHOD] != SUBTRACT:
-            target = targets[np.uint32(entry[WHOLE])]
-            for bit in range(0, width, VECTOR_BITS // 8 // record.itemsize):
-                store(record, target + bit, load(record, target + bit) - load(record, row + bit))
+        groups[np.uint32(record[np.uint64(GROUPS + group * ENTRY + KEY)])] = group
+    for number in range(record[N_WHOLES] - 1, -1, -1):
+        whole = record[np.uint64(WHOLES + number * WHOLE) :]
+        theirs = held.memory[np.uint32(whole[PLACE]) :]
+        for group in range(theirs[N_GROUPS]):
+            key, target, n = first_part(theirs, group, whole), 0, 0
+            for part in range(whole[PARTS]):
+                own = groups[np.uint64(key + part * whole[KEY_STEP])]
+                spared = own >= 0 and record[np.uint64(GROUPS + own * ENTRY + METHOD)] == number
+                others[np.uint64(n)] = record[TABLE] + own * record[STRIDE]
+                target, n = others[np.uint64(n)] if spared else target, n + (own >= 0 and not spared)
+            for bit in range(0, width if target else 0, VECTOR_BITS // 8 // record.itemsize):
+                rest = load(theirs, theirs[TABLE] + group * theirs[STRIDE] + bit)
+                for i in range(n):
+                    rest = rest - load(record, others[i] + bit)
+                store(record, target + bit, rest)

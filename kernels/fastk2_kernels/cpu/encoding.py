@@ -86,17 +86,11 @@ def _encode_any(array: NDArray[Any]) -> Encoded:
 @kernel
 def _narrow(source: Integers, target: Bytes) -> int:
     """Copy the low bytes. Return the OR of all values, which shows whether any was cut."""
-    seen = np.uint64(0)
+    seen = source.dtype.type(0)
     for i in range(len(source)):
-        target[i] = source[i]
-        if source.itemsize > 1:
-            seen |= source[i]
-    if source.itemsize == 1:  # a loop of its own stays in byte lanes
-        highest = np.uint8(0)
-        for i in range(len(source)):
-            highest = max(highest, target[i])
-        seen = np.uint64(highest)
-    return int(min(seen, np.uint64(256)))
+        value = source[i]
+        target[i], seen = value, source.dtype.type(seen | value)
+    return int(min(np.uint64(seen), np.uint64(256)))
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Finding the size of each of a record's groups, by key, and the held record whose groups they are parts of."""
+"""Finding the size of each of a record's groups, by key, and the held records whose groups they are parts of."""
 
 import numpy as np
 
@@ -8,14 +8,23 @@ from fastk2_kernels.cpu.records import (
     ENTRY,
     GROUPS,
     KEY,
+    KEY_STEP,
+    LIST,
+    METHOD,
+    MOST_WHOLES,
     N_GROUPS,
     N_VARIABLES,
+    N_WHOLES,
     NOT_HELD,
+    PARTS,
+    PLACE,
     SAMPLE,
     SIZE,
     STRIDE,
     TABLE,
     VARIABLES,
+    WHOLE,
+    WHOLES,
     WIDTH,
     Counts,
     Store,
@@ -35,50 +44,92 @@ _FEW_ROWS = 4096
 
 
 @inline
-def best_subset(packed: Packed, held: Store, record: Counts, code: int, n_rows: int) -> tuple[int, int]:
-    """Of the held records that lack one variable, the place of that which leaves least to count, and which one."""
-    n, best, lacking, most = integer(record[N_VARIABLES]), integer(NOT_HELD), 0, -1.0
-    for i in range(n):
-        variable = integer(record[VARIABLES + i])
-        first_bit, bits = integer(packed.first_bit[variable]), packed.arity[variable] - 1
-        if first_bit == NO_BITS:
-            continue
-        if n == 1:
-            return totals_of(record[SAMPLE], packed.n_bits), 0
-        place = find_held(held, record, code ^ mix(variable), i, max(integer(record[WIDTH]), first_bit + bits))
-        if place == NOT_HELD:
-            continue
-        if n_rows < _FEW_ROWS or not record[WIDTH]:
-            return place, i
-        whole, total, spared = held.memory[np.uint64(place) :], 0, 0
-        for group in range(whole[N_GROUPS]):
-            rest, largest = integer(whole[GROUPS + group * ENTRY + SIZE]), 0
-            total += rest
-            for bit in range(bits):
-                size = whole[np.uint64(whole[TABLE] + group * whole[STRIDE] + first_bit + bit)]
-                rest, largest = rest - size, max(largest, size)
-            spared += max(largest, rest)
-        worth = spared / max(total, 1) + whole[N_GROUPS] / 100  # a group that is not counted saves a scan too
-        if worth > most:
-            best, lacking, most = place, i, worth
-    return best, lacking
+def add_whole(record: Counts, place: int, key_step: int, parts: int) -> None:
+    whole = record[np.uint64(WHOLES + record[N_WHOLES] * WHOLE) :]
+    whole[PLACE], whole[KEY_STEP], whole[PARTS] = place, key_step, parts
+    record[N_WHOLES] += 1
 
 
 @inline
-def split_groups(packed: Packed, space: Workspace, record: Counts, whole: Counts, lacking: int) -> None:
-    """Read the sizes off the table of `whole`, which lacks one of the variables."""
-    variable, key_step = record[VARIABLES + lacking], 1
-    first_bit, states = packed.first_bit[variable], integer(packed.arity[variable])
-    for i in range(lacking + 1, record[N_VARIABLES]):
-        key_step *= packed.arity[record[VARIABLES + i]]
-    for group in range(whole[N_GROUPS]):
-        theirs, rest = whole[GROUPS + group * ENTRY + KEY], integer(whole[GROUPS + group * ENTRY + SIZE])
-        key = theirs + integer(np.uint32(theirs) // np.uint32(key_step)) * key_step * (states - 1)
-        row = whole[TABLE] + group * whole[STRIDE] + first_bit - 1
-        for state in range(1, states):
-            size, part = whole[np.uint64(row + state)], np.uint64(key + state * key_step)
-            rest, space.sizes[part], space.places[part] = rest - size, size, group
-        space.sizes[np.uint64(key)], space.places[np.uint64(key)] = rest, group
+def first_part(held_record: Counts, group: int, whole: Counts) -> int:
+    """The key of the first part of a group of `whole`."""
+    key = held_record[np.uint64(GROUPS + group * ENTRY + KEY)]
+    return integer(key + np.uint32(key) // np.uint32(whole[KEY_STEP]) * whole[KEY_STEP] * (whole[PARTS] - 1))
+
+
+@inline
+def find_wholes(packed: Packed, held: Store, record: Counts, code: int, n_rows: int) -> int:
+    """List the held records that lack one variable. That which leaves least to count comes first: return its bit."""
+    n, key_step, best_bit, most = integer(record[N_VARIABLES]), 1, 0, -1.0
+    record[N_WHOLES] = 0
+    for i in range(n - 1, -1, -1):
+        variable, place = integer(record[VARIABLES + i]), integer(NOT_HELD)
+        first_bit, states = integer(packed.first_bit[variable]), integer(packed.arity[variable])
+        if first_bit != NO_BITS and n == 1:
+            place = totals_of(record[SAMPLE], packed.n_bits)
+        elif first_bit != NO_BITS:
+            place = find_held(held, record, code ^ mix(variable), i, max(record[WIDTH], first_bit + states - 1))
+        if place != NOT_HELD:
+            add_whole(record, place, key_step, states)
+            if n_rows < _FEW_ROWS or not record[WIDTH] or n == 1:
+                return first_bit
+            worth = _share_spared(held.memory[np.uint64(place) :], first_bit, states - 1)
+            if worth > most:
+                most, best_bit, last = worth, first_bit, WHOLES + (record[N_WHOLES] - 1) * WHOLE
+                for field in range(WHOLE):
+                    record[WHOLES + field], record[last + field] = record[last + field], record[WHOLES + field]
+            if record[N_WHOLES] == MOST_WHOLES:
+                break
+        key_step *= states
+    return best_bit
+
+
+@inline
+def _share_spared(held_record: Counts, first_bit: int, bits: int) -> float:
+    total = spared = 0
+    for group in range(held_record[N_GROUPS]):
+        rest, largest = integer(held_record[np.uint64(GROUPS + group * ENTRY + SIZE)]), 0
+        total += rest
+        for bit in range(bits):
+            size = held_record[np.uint64(held_record[TABLE] + group * held_record[STRIDE] + first_bit + bit)]
+            rest, largest = rest - size, max(largest, size)
+        spared += max(largest, rest)
+    return float(spared / max(total, 1) + held_record[N_GROUPS] / 100)  # a group that is not counted saves a scan too
+
+
+@inline
+def split_groups(held: Store, space: Workspace, record: Counts, first_bit: int) -> None:
+    """Read the sizes off the table of the first whole, which lacks the variable whose bits start at `first_bit`."""
+    whole = record[WHOLES:]
+    theirs = held.memory[np.uint32(whole[PLACE]) :]
+    for group in range(theirs[N_GROUPS]):
+        key, rest = first_part(theirs, group, whole), integer(theirs[np.uint64(GROUPS + group * ENTRY + SIZE)])
+        row = theirs[TABLE] + group * theirs[STRIDE] + first_bit - 1
+        for state in range(1, whole[PARTS]):
+            size = theirs[np.uint64(row + state)]
+            rest, space.sizes[np.uint64(key + state * whole[KEY_STEP])] = rest - size, size
+        space.sizes[np.uint64(key)] = rest
+
+
+@inline
+def choose_subtractions(held: Store, space: Workspace, record: Counts) -> None:
+    """Spare the largest part of each whole's groups, unless one of its parts is spared by an earlier whole.
+
+    The subtractions then run from the last whole to the first, and each finds all its other parts known.
+    `space.places` has the entry of each key that has rows.
+    """
+    for number in range(record[N_WHOLES]):
+        whole = record[np.uint64(WHOLES + number * WHOLE) :]
+        theirs = held.memory[np.uint32(whole[PLACE]) :]
+        for group in range(theirs[N_GROUPS]):
+            key, largest, most, latest = first_part(theirs, group, whole), 0, 0, integer(LIST)
+            for part in range(whole[PARTS]):
+                entry = space.places[np.uint64(key + part * whole[KEY_STEP])]
+                size = space.sizes[np.uint64(key + part * whole[KEY_STEP])]
+                largest, most = (integer(entry), size) if size > most else (largest, most)
+                latest = max(latest, record[np.uint64(entry + METHOD)] if size else LIST)
+            if latest < 0:
+                record[np.uint64(largest + METHOD)] = number
 
 
 @step
@@ -100,7 +151,5 @@ def tally(packed: Packed, space: Workspace, record: Counts, keys: int, by_masks:
                 fill_keys(packed.codes, packed.arity, packed.source, record, first, rows, space.keys)
                 for row in range(rows):
                     sizes[np.uint64(space.keys[row] + (row & 3) * apart)] += weight
-    for key in range(keys):
-        space.places[key] = 0
-        if apart:
-            sizes[key] += sizes[key + apart] + sizes[key + 2 * apart] + sizes[key + 3 * apart]
+    for key in range(apart):
+        sizes[key] += sizes[key + apart] + sizes[key + 2 * apart] + sizes[key + 3 * apart]

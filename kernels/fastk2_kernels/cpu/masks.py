@@ -32,7 +32,7 @@ def fill_mask(
         first -= 1
         variable = integer(record[VARIABLES + first])
         radix = np.uint32(packed.arity[variable])
-        bitmap = bitmap_of(packed.first_bit[variable], packed.n_bits, variable, ours % radix)
+        bitmap = bitmap_of(packed.first_bit[variable], packed.n_bits, variable, integer(ours % radix))
         starts[first] = bitmap * packed.words + first_word
         ours, theirs = np.uint32(ours // radix), np.uint32(theirs // radix)
     for i in range(min(max(first, 1), n - 1), n):

@@ -5,19 +5,22 @@ from typing import NamedTuple
 import numpy as np
 
 from fastk2_kernels.contract import Ints
-from fastk2_kernels.cpu.grouping import best_subset, split_groups, tally
+from fastk2_kernels.cpu.grouping import add_whole, choose_subtractions, find_wholes, split_groups, tally
 from fastk2_kernels.cpu.packing import N_ROWS, NO_BITS, Packed
 from fastk2_kernels.cpu.records import (
     ENTRY,
-    EXTENDS,
     GROUPS,
     KEY,
     LENGTH,
+    LIST,
     METHOD,
     N_GROUPS,
+    N_KEYS,
     N_VARIABLES,
     N_WANTED,
+    N_WHOLES,
     NOT_HELD,
+    POPCOUNT,
     SAMPLE,
     SIZE,
     SORTS,
@@ -25,7 +28,6 @@ from fastk2_kernels.cpu.records import (
     STRIDE,
     TABLE,
     VARIABLES,
-    WHOLE,
     WIDTH,
     WORTH_HOLDING,
     Counts,
@@ -40,11 +42,6 @@ from fastk2_kernels.cpu.rowsets import MOST_KEYS, MOST_ROWS
 from fastk2_kernels.cpu.simd import HAS_VECTOR_POPCOUNT, INTS
 from fastk2_kernels.cpu.workspace import MOST_CELLS, Workspace
 from fastk2_kernels.jit import inline, integer
-
-# How a group's row of the table is found.
-SUBTRACT = 0  # it is the largest part of a held group: that group's row, less the other parts
-POPCOUNT = 1  # intersect its bitmap with each bit's
-LIST = 2  # list its rows, and add up their bit strings
 
 BLOCK = 1 << 12
 """The fewest rows that are counted at a time."""
@@ -111,20 +108,21 @@ def plan(packed: Packed, held: Store, space: Workspace, costs: Costs, record: Co
         record[WIDTH], record[LENGTH], record[SPAN], record[WORTH_HOLDING] = width, length, 0, False
         return float(length)
 
-    record[WIDTH] = width
+    record[WIDTH], record[N_KEYS] = width, keys
     for key in range(keys):
         space.sizes[key] = 0
-    whole, lacking = best_subset(packed, held, record, code, n_rows)
-    if whole == NOT_HELD:
-        whole = totals_of(record[SAMPLE], packed.n_bits)
+    first_bit = find_wholes(packed, held, record, code, n_rows)
+    if record[N_WHOLES]:
+        split_groups(held, space, record, first_bit)
+    else:
+        add_whole(record, totals_of(record[SAMPLE], packed.n_bits), 1, keys)
         by_masks = keys * (30 + n_rows * (costs.mask + costs.popcount)) < n_rows * costs.sorting * 0.7
         tally(packed, space, record, keys, maskable and by_masks)
-    else:
-        split_groups(packed, space, record, held.memory[np.uint64(whole) :], lacking)
     n_groups = 0
     for key in range(keys):
         entry = record[np.uint64(GROUPS + n_groups * ENTRY) :]
-        entry[KEY], entry[SIZE], entry[WHOLE] = key, space.sizes[key], space.places[key]
+        entry[KEY], entry[SIZE], entry[METHOD] = key, space.sizes[key], LIST
+        space.places[key] = GROUPS + n_groups * ENTRY
         n_groups += space.sizes[key] > 0
 
     stride = whole_vectors(width + 1) | INTS if width else 0  # an odd number of vectors spreads a column over the cache
@@ -133,14 +131,15 @@ def plan(packed: Packed, held: Store, space: Workspace, costs: Costs, record: Co
     if table + n_groups * stride > MOST_CELLS or n_groups * bits * costs.cell > by_codes:
         return UNSUITED
     record[N_GROUPS], record[STRIDE], record[TABLE], record[LENGTH] = n_groups, stride, table, table + n_groups * stride
-    record[EXTENDS], record[SPAN], record[WORTH_HOLDING] = whole, 0, False
+    record[SPAN], record[WORTH_HOLDING] = 0, False
     if not (width and n_groups):
         return float(n_rows)
     for cell in range(table, table + n_groups * stride):
         record[np.uint64(cell)] = 0
     all_bits = 4 * bits >= 3 * width
     _list_wanted(packed, record, candidates, all_bits)
-    cycles = _choose_methods(packed, space, costs, record, held.memory[np.uint64(whole) :], n_rows, maskable)
+    choose_subtractions(held, space, record)
+    cycles = _choose_methods(packed, costs, record, n_rows, maskable)
     record[WORTH_HOLDING] = all_bits and record[LENGTH] < 2 * n_rows + cycles
     return cycles + n_groups * bits * costs.cell
 
@@ -165,18 +164,11 @@ def _list_wanted(packed: Packed, record: Counts, candidates: Ints, all_bits: boo
 
 
 @inline
-def _choose_methods(
-    packed: Packed, space: Workspace, costs: Costs, record: Counts, whole: Counts, n_rows: int, maskable: bool
-) -> float:
-    """Set each group's method and the span, and return the cycles. Our groups are parts of those of `whole`."""
-    n_groups, largest, total = integer(record[N_GROUPS]), space.places, 0
-    for number in range(whole[N_GROUPS]):
-        largest[number] = -1
+def _choose_methods(packed: Packed, costs: Costs, record: Counts, n_rows: int, maskable: bool) -> float:
+    """Set the span, and the method of each group that must be counted. Return the cycles."""
+    n_groups, total = integer(record[N_GROUPS]), 0
     for entry in range(GROUPS, GROUPS + n_groups * ENTRY, ENTRY):
-        size, own = record[np.uint64(entry + SIZE)], np.uint32(record[np.uint64(entry + WHOLE)])
-        total += size
-        if largest[own] < 0 or size > record[np.uint64(largest[own] + SIZE)]:
-            largest[own] = entry
+        total += record[np.uint64(entry + SIZE)]
 
     panels = -(-record[WIDTH] // (64 * packed.panel_words))
     share, adding = n_rows / total, panels * costs.adding  # the packed rows that stand for one case
@@ -185,8 +177,7 @@ def _choose_methods(
     by_masks, counted, listed = 0.0, 0, 0.0
     for entry in range(GROUPS, GROUPS + n_groups * ENTRY, ENTRY):
         group = record[np.uint64(entry) :]
-        group[METHOD] = SUBTRACT
-        if largest[np.uint32(group[WHOLE])] != entry:
+        if group[METHOD] < 0:
             by_list = scanning + emptying + group[SIZE] * share * (costs.listing + adding)
             group[METHOD] = POPCOUNT if by_popcount < by_list else LIST
             by_masks += 30 + n_rows * costs.mask + min(by_popcount, by_list)

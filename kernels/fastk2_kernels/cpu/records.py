@@ -34,17 +34,29 @@ N_WANTED = 8  # the length of that list
 SPAN = 9  # rows that are counted at a time, or 0 if none are
 SORTS = 10  # whether the rows are sorted into groups, not masked
 WORTH_HOLDING = 11
-EXTENDS = 12  # where the store has the record whose groups this one's are parts of
-VARIABLES = 13  # in rising order
+N_WHOLES = 12
+N_KEYS = 13
+VARIABLES = 14  # in rising order
 MOST_VARIABLES = 19
-GROUPS = VARIABLES + MOST_VARIABLES
+WHOLES = VARIABLES + MOST_VARIABLES  # held records of fewer variables, whose groups this one's are parts of
+MOST_WHOLES = 5
+GROUPS = WHOLES + 3 * MOST_WHOLES  # a whole number of vectors
+
+# Each of the wholes.
+PLACE = 0  # in the store
+KEY_STEP = 1  # from one part of a group to the next
+PARTS = 2
+WHOLE = 3
 
 # A group's entry.
 KEY = 0  # the states of the variables as one number, the last varying fastest
 SIZE = 1
-WHOLE = 2  # the group of the extended record that this one is a part of
-METHOD = 3
-ENTRY = 4
+METHOD = 2
+ENTRY = 3
+
+# How a group's row of the table is found. A METHOD from 0 up is the number of a whole: its row less the other parts.
+POPCOUNT = -1  # intersect its bitmap with each bit's
+LIST = -2  # list its rows, and add up their bit strings
 
 NOT_HELD = -1
 _SLOTS = 1 << 15

@@ -1,10 +1,10 @@
 """The GPU backend."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from fastk2_kernels.contract import Cells, Codes, Floats, Ints, Requests, Terms, Weights, fixed_point_scale
+from fastk2_kernels.contract import Cells, Codes, Floats, Ints, Requests, Terms, Weights, fixed_point_scale, one_family
 from fastk2_kernels.cpu.backend import CpuBackend
 from fastk2_kernels.gpu.batch import Batch, part_of, runs
 from fastk2_kernels.gpu.dense import DenseCounter
@@ -24,6 +24,7 @@ class GpuBackend:
     """
 
     name = "gpu"
+    rows_at_once = 1 << 25
 
     def __init__(self, codes: Codes, arity: Ints, device: Device, threads: int = 1, order: Ints | None = None) -> None:
         self._codes, self._arity, self._device, self._threads = codes, arity, device, threads
@@ -49,6 +50,9 @@ class GpuBackend:
             self._hashed.add(batch, taken=self._dense.add(batch))
             batch.finish(scores[requests.start[run.start] : requests.start[run.stop]])
         return scores
+
+    def family_score(self, child: int, parents: Sequence[int], prior: float) -> float:
+        return float(self.scores(*one_family(child, parents, prior, len(self._arity)))[0])
 
     def cells(self, child: int, parents: Ints, candidates: Ints) -> Iterator[Cells]:
         """Counted on the CPU: one expansion is too little work for a GPU, and its counts are wanted on the host."""
