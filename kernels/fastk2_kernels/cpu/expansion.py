@@ -148,35 +148,26 @@ def score_requests(
             request = integer(record[REQUEST])
             own, child = slice(requests.start[request], requests.start[request + 1]), integer(requests.child[request])
             candidates = requests.pool[_in_pool(requests, request)]
+            family = record[VARIABLES : VARIABLES + record[N_VARIABLES]]
+            for variable in family:
+                space.marks[variable] = 1
             add_terms(
                 packed, space, record, end - place, child, candidates, terms.prior[request], terms.kind, sums[own]
             )
-            family = record[VARIABLES : VARIABLES + record[N_VARIABLES]]
-            _finish(
-                family, candidates, terms.penalty[request], terms.kind, 1 / scale, sums[own], scores[own], space.marks
-            )
+            _finish(candidates, terms.penalty[request], terms.kind, 1 / scale, sums[own], scores[own], space.marks)
+            for variable in family:
+                space.marks[variable] = 0
             place += record[LENGTH]
     return bool(queue[NEXT] < len(requests.child))
 
 
 @inline
 def _finish(
-    family: Counts,
-    candidates: Ints,
-    penalty: Floats,
-    kind: Ints,
-    unit: float,
-    sums: Longs,
-    scores: Floats,
-    marks: Bytes,
+    candidates: Ints, penalty: Floats, kind: Ints, unit: float, sums: Longs, scores: Floats, marks: Bytes
 ) -> None:
-    """Turn one request's sums into scores, which share their memory."""
-    for variable in family:
-        marks[variable] = 1
+    """Turn one request's sums into scores, which share their memory. The family has `marks`."""
     scores[0] = sums[0] * unit - penalty[0]
     for i in range(1, len(sums)):
         candidate = np.uint32(candidates[np.uint64(i - 1)])
         score = sums[np.uint64(i)] * unit - penalty[np.uint32(kind[candidate])]
         scores[np.uint64(i)] = -np.inf if marks[candidate] else score
-    for variable in family:
-        marks[variable] = 0

@@ -100,7 +100,7 @@ def add_terms(
 ) -> None:
     """Set `sums` to Σ f(N_jk) − Σ g(N_j) in fixed point: for the family alone, then for each candidate that has bits.
 
-    `record[spare:]` is free for the rows of margins.
+    Those that have `space.marks` are passed over. `record[spare:]` is free for the rows of margins.
     """
     likelihood, lines, memo = True, space.lines, space.memo
     for prior in priors:
@@ -120,7 +120,7 @@ def add_terms(
                 candidate = np.uint32(candidates[i - 1])
                 first_bit, bits = packed.first_bit[candidate], packed.arity[candidate] - 1
                 prior = priors[np.uint32(kind[candidate])]
-                if first_bit == NO_BITS:
+                if first_bit == NO_BITS or space.marks[candidate]:
                     continue
             if prior != known:
                 known, (f, g) = prior, tables_for(memo, prior, prior * packed.arity[child], largest)
