@@ -195,7 +195,7 @@ def start(chosen):
     with tempfile.TemporaryDirectory() as folder:
 
         def python(*words):
-            environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+            environment = os.environ | {"NUMBA_CACHE_DIR": folder, "PYTHONDONTWRITEBYTECODE": ""}
             return lambda: subprocess.run([sys.executable, *words], env=environment, capture_output=True, check=True)
 
         learn = python("-m", "fastk2", "learn", "@example")

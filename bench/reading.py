@@ -48,9 +48,8 @@ def memory(chosen):
     with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
         file.writelines([names, "\n", *[body] * 100])
         file.flush()
-        print(
-            f"\n`learn` on a CSV of {100 * rows:,} × 37 peaks at {peak_megabytes(f'fastk2.learn({file.name!r})'):,.0f} MB."
-        )
+        peak = peak_megabytes(f"fastk2.learn({file.name!r})")
+    print(f"\n`learn` on a CSV of {100 * rows:,} × 37 peaks at {peak:,.0f} MB.")
 
 
 if __name__ == "__main__":

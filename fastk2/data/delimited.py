@@ -18,15 +18,15 @@ import pyarrow.csv
 
 from fastk2.data.column import Column
 from fastk2.data.layout import SAMPLE_ROWS
-from fastk2.data.pieces import GrowingColumn, add_piece, finish
+from fastk2.data.pieces import GrowingColumn, add_text, finish
 from fastk2.errors import InputError
 from fastk2.names import Name
+from fastk2_kernels.threads import ahead
 
 MAX_LINE = 16 << 20
 PIECE = 30 << 20
 _SAMPLE = 1 << 20
 _LINE_END = re.compile(rb"\r\n?|\n")
-_LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,9 @@ class TextFile:
         rest = bytearray()
         begun = len(piece) - piece.rfind(b"\n", -MAX_LINE - 1)
         begun = min(begun, len(piece) - piece.rfind(b"\r", -begun))
-        while ahead := stream.peek(1):
-            end = _LINE_END.search(ahead)
-            rest += (part := stream.read(end.end() if end else len(ahead)))
+        while waiting := stream.peek(1):
+            end = _LINE_END.search(waiting)
+            rest += (part := stream.read(end.end() if end else len(waiting)))
             quoted ^= part.count(quote) % 2 == 1
             begun = 0 if end else begun + len(part)
             if begun > MAX_LINE or (end and (not quoted or len(rest) > _SAMPLE)):  # a quote so long was a stray one
@@ -133,28 +133,28 @@ class TextFile:
         columns = [GrowingColumn(name, blanks) for name in names]
         keys = [str(i) for i in range(len(names))]
         # Each block costs a little for each column, so wide files get larger ones.
-        block = min(max(1 << 20, len(names) << 12), MAX_LINE)
-        convert = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, _LABELS))
-        for number, piece in enumerate(self.pieces(PIECE, skip)):
-            for tidy in (self._is_loose(piece), True):
+        block = min(max(2 << 20, len(names) << 12), MAX_LINE)
+        convert = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()))
+        for number, piece in enumerate(ahead(self.pieces(PIECE, skip))):
+            quoted, convert.check_utf8 = self.quote.encode() in piece, not piece.isascii()
+            for tidy in (self._is_loose(piece, quoted), True):
                 try:
                     text = self._tidied(piece, len(names), number, skip) if tidy else piece
                     parse = pyarrow.csv.ParseOptions(
-                        delimiter=self.separator, quote_char=self.quote, newlines_in_values=self.quote.encode() in text
+                        delimiter=self.separator, quote_char=self.quote, newlines_in_values=quoted
                     )
                     read = pyarrow.csv.ReadOptions(column_names=keys, block_size=2 * MAX_LINE if tidy else block)
-                    add_piece(columns, pyarrow.csv.read_csv(pa.py_buffer(text), read, parse, convert))
+                    add_text(columns, pyarrow.csv.read_csv(pa.py_buffer(text), read, parse, convert))
                     break
                 except pa.ArrowInvalid:
                     if tidy:
                         raise
         return [replace(column, decimal_comma=True) if self.separator == ";" else column for column in finish(columns)]
 
-    def _is_loose(self, piece: bytes) -> bool:
+    def _is_loose(self, piece: bytes, quoted: bool) -> bool:
         """Whether PyArrow would misread a piece without noticing, as it does a space before an opening quote."""
-        quote = self.quote.encode()
-        spaced = quote in piece and b" " in piece and self.separator.encode() + b" " + quote in piece
-        if spaced or self.comment or self._ends_in_quotes(piece):
+        spaced = quoted and b" " in piece and f"{self.separator} {self.quote}".encode() in piece
+        if spaced or self.comment or (quoted and self._ends_in_quotes(piece)):
             return True
         return self.separator == " " and any(gap in piece for gap in (b"  ", b"\t", b"\n ", b" \n", b" \r"))
 

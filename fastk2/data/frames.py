@@ -1,5 +1,6 @@
 """Reading tables that are in memory: arrays, dicts of columns, and pandas, Polars and Arrow tables."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,7 +17,9 @@ def read_frame(source: Any) -> Table:
     """The columns of anything but a file."""
     if _library(source) == "polars" and hasattr(source, "collect"):
         source = source.collect()
-    if isinstance(source, Mapping) or (hasattr(source, "iloc") and source.ndim == 2):
+    if _library(source) == "pandas" and hasattr(source, "_iter_column_arrays"):  # a Series a column takes 15× as long
+        columns = list(map(_from_pandas, source.columns.tolist(), source._iter_column_arrays()))
+    elif isinstance(source, Mapping) or (hasattr(source, "iloc") and source.ndim == 2):
         columns = [read_column(name, cells) for name, cells in source.items()]
     elif _library(source) == "polars" and hasattr(source, "get_columns"):
         columns = [read_column(cells.name, cells) for cells in source.get_columns()]
@@ -90,7 +93,7 @@ def _from_pandas(name: Name, cells: Any) -> Column:
     if hasattr(cells, "categories"):
         return Column(name, np.asarray(cells.categories), cells.codes, declared=True)
     try:
-        codes, values = cells.factorize()
+        codes, values = sys.modules["pandas"].factorize(cells)
     except (TypeError, NotImplementedError) as error:
         raise _not_cells(name, error) from None
     return Column(name, np.asarray(values), codes.astype(code_type(len(values))))

@@ -14,6 +14,10 @@ from fastk2.names import Name
 from fastk2_kernels.threads import available_cores, for_each
 
 _MANY_VALUES = 2_000
+_CELLS_A_CALL = 1 << 17
+_NO_LABELS = pa.nulls(0, pa.string())
+_SPARE = pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, 8], np.int32)), pa.py_buffer(bytes(8)))
+"""`pa.array` would import pandas."""
 
 
 class GrowingColumn:
@@ -28,9 +32,12 @@ class GrowingColumn:
         self._declared = False
         self._values: list[Any] = []
         self._codes: list[Any] = []
+        self.labels: Any = _NO_LABELS
+        """The one list of values that all pieces so far share, or None."""
 
     def add(self, cells: Any) -> None:
         """Append an Arrow array, chunked or not."""
+        self.labels = None
         if pa.types.is_dictionary(cells.type):
             self._declared = self._blanks is None
         elif pa.types.is_nested(cells.type):
@@ -44,10 +51,18 @@ class GrowingColumn:
         if self._blanks is not None and len(values) > _MANY_VALUES:
             values = _as_numbers(values, self._blanks)
         self._values.append(values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values)
-        # Arrow's pool can hand the pieces' memory back in `finish`. The C library's would keep it from the search.
-        kind = code_type(len(values))
-        self._codes.append(np.frombuffer(pa.allocate_buffer(len(indices) * kind.itemsize), kind))
+        self._codes.append(_pooled(len(indices), code_type(len(values))))
         self._codes[-1][:] = np.from_dlpack(indices)
+
+    def add_numbered(self, labels: Any, codes: Any) -> None:
+        """Append codes into `labels`, which start with the earlier ones."""
+        self.labels = labels
+        self._values.append(labels)
+        self._codes.append(codes)
+
+    @property
+    def n_rows(self) -> int:
+        return sum(map(len, self._codes))
 
     def finished(self) -> Column:
         """The whole column. The pieces are given up."""
@@ -55,6 +70,8 @@ class GrowingColumn:
         parts, self._values = self._values, []
         if len(parts) <= 1:
             values, codes = (parts[0], pieces[0]) if parts else (pa.nulls(0), np.empty(0, np.int8))
+        elif self.labels is not None:
+            values, codes = self.labels, np.concatenate(pieces)
         else:
             if len({part.type for part in parts}) > 1:
                 parts = self._in_one_type(parts)
@@ -82,10 +99,45 @@ def add_piece(columns: Sequence[GrowingColumn], piece: Any) -> None:
     for_each(lambda pair: pair[0].add(pair[1]), list(zip(columns, piece.columns, strict=True)), available_cores())
 
 
+def add_text(columns: Sequence[GrowingColumn], piece: Any) -> None:
+    """The same for a table of strings. A large one is numbered by a kernel, a few columns at a time."""
+    if piece.num_rows * len(columns) < _CELLS_A_CALL:
+        return add_piece(columns, piece)
+    pairs, width = list(zip(columns, piece.columns, strict=True)), _CELLS_A_CALL // piece.num_rows + 1
+    return for_each(lambda at: _number(pairs[at : at + width]), range(0, len(pairs), width), available_cores())
+
+
+def _number(pairs: list[tuple[GrowingColumn, Any]]) -> None:
+    from fastk2_kernels.cpu.labels import MOST_LABELS, SLOTS, TOO_MANY, number_labels
+
+    few, rows = [pair for pair in pairs if pair[0].labels is not None], len(pairs[0][1])
+    joined = pa.concat_arrays([*(part for column, cells in few for part in (column.labels, *cells.chunks)), _SPARE])
+    starts, text = np.frombuffer(joined.buffers()[1], np.int32), np.frombuffer(joined.buffers()[2], np.uint8)
+    counts = np.array([len(column.labels) for column, _ in few], np.int64)
+    firsts, codes = np.empty((len(few), MOST_LABELS), np.int32), _pooled(len(few) * rows, np.dtype(np.int8))
+    tops, codes = np.cumsum(counts + rows) - counts - rows, codes.reshape(-1, rows)
+    number_labels(starts, text, counts, np.empty(4 * SLOTS, np.int64), firsts, codes)
+    grown = joined.take((firsts + tops[:, None])[np.arange(MOST_LABELS) < counts[:, None]])
+    for (column, _), count, end, own in zip(few, counts.tolist(), counts.clip(0).cumsum().tolist(), codes, strict=True):
+        if count == TOO_MANY:
+            column.labels = None
+        else:
+            column.add_numbered(column.labels if count == len(column.labels) else grown.slice(end - count, count), own)
+    for column, cells in pairs:
+        if column.labels is None:
+            column.add(cells)
+
+
+def _pooled(size: int, kind: np.dtype[Any]) -> Any:
+    """Arrow's pool can hand the pieces' memory back in `finish`. The C library's would keep it from the search."""
+    return np.frombuffer(pa.allocate_buffer(size * kind.itemsize), kind)
+
+
 def finish(columns: Sequence[GrowingColumn]) -> list[Column]:
     """The whole columns."""
     done: dict[GrowingColumn, Column] = {}
-    for_each(lambda column: done.setdefault(column, column.finished()), columns, available_cores())
+    threads = available_cores() if columns and columns[0].n_rows > _CELLS_A_CALL else 1
+    for_each(lambda column: done.setdefault(column, column.finished()), columns, threads)
     pa.default_memory_pool().release_unused()
     return [done[column] for column in columns]
 

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
@@ -18,6 +18,14 @@ def available_cores() -> int:
 def _pool(process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a fork leaves its parent's threads behind."""
     return ThreadPoolExecutor(max_workers=256, thread_name_prefix="fastk2")
+
+
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, each made on another thread while the one before is in use. None ends them."""
+    following = _pool(os.getpid()).submit(next, items, None)
+    while (item := following.result()) is not None:
+        following = _pool(os.getpid()).submit(next, items, None)
+        yield item
 
 
 def for_each(work: Callable[[Item], object], items: Sequence[Item], threads: int) -> None:

@@ -171,3 +171,24 @@ def test_the_example_holds_the_variables_of_its_story():
     data = Dataset(example_path())
     assert set(data.names) == {name for edge in EXAMPLE_EDGES for name in edge}
     assert (data.n_rows, list(data.cuts), data.incomplete) == (2000, ["distance_km"], ())
+
+
+@pytest.mark.parametrize("piece", [700, 1 << 20])
+def test_the_kernel_for_large_files_numbers_labels_as_arrow_does(tmp_path, monkeypatch, piece):
+    rng, rows = np.random.default_rng(0), 900
+    alike = ["x" * size + "y" + "x" * after for size in (0, 6, 7, 8, 15, 16, 30) for after in (0, 1, 8, 9)]
+    columns = {
+        "alike": rng.choice([*alike, "", "高"], rows),
+        "late": np.where(np.arange(rows) < 800, "usual", rng.choice(["rare", "NA"], rows)),
+        "growing": [f"label {rng.integers(row // 4 + 1)}" for row in range(rows)],
+        "measured": rng.normal(size=rows).round(3),
+        "few": rng.integers(3, size=rows),
+    }
+    pd.DataFrame(columns).to_csv(tmp_path / "table.csv", index=False)
+    expected = Dataset(tmp_path / "table.csv")
+    monkeypatch.setattr(delimited, "PIECE", piece)
+    monkeypatch.setattr(pieces, "_CELLS_A_CALL", 30)
+    found = Dataset(tmp_path / "table.csv")
+    assert len(found.states["alike"]) == len(alike) + 1
+    assert len(found.states["growing"]) > 126
+    assert (found.states, found.codes.tolist()) == (expected.states, expected.codes.tolist())

@@ -54,6 +54,12 @@ def load(call: Call, array: Any, index: Any) -> Any:
     return call.load(array, index, call.result.ir)
 
 
+@operation(_INTEGER)
+def load_word(call: Call, array: Any, index: Any) -> Any:
+    """The 64 bits from an element on."""
+    return call.load(array, index, WORD)
+
+
 @operation(_like_last)
 def load_like(call: Call, array: Any, index: Any, like: Any) -> Any:
     """A vector of the same type as `like`, with one element of the array in each lane."""
