@@ -45,6 +45,15 @@ def as_frame(codes):
     return pd.DataFrame({f"v{i}": pd.Categorical.from_codes(codes[:, i], labels[i]) for i in range(len(labels))})
 
 
+def pyagrum_learner(codes):
+    """pyAgrum's learner on one thread. It has read the table, and keeps no score from one search to the next."""
+    import pyagrum
+
+    learner = pyagrum.BNLearner(as_frame(codes))
+    learner.setNumberOfThreads(1)
+    return learner
+
+
 def race(jobs, budget=2.0, turns=15):
     """Run each of {name: function} in turns, until it has used `budget` seconds. Return {name: (best time, result)}.
 
@@ -65,7 +74,7 @@ def race(jobs, budget=2.0, turns=15):
 def peak_megabytes(code):
     """The peak memory of a process that imports fastk2 and runs `code`. Linux only."""
     script = f"import fastk2\n{code}\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    return int(subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.PIPE).stdout) * 1024 / 1e6
+    return int(subprocess.check_output([sys.executable, "-c", script]).split()[-1]) * 1024 / 1e6
 
 
 def command_line(description, *parts):

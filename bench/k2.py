@@ -26,6 +26,7 @@ from harness import (
     installed,
     mean_ratio,
     peak_megabytes,
+    pyagrum_learner,
     race,
     row,
     sample,
@@ -98,16 +99,9 @@ def bootstrap(chosen):
 
 
 def pyagrum_seconds(codes, order):
-    import pyagrum
-
-    table, best = pyagrum.BNLearner(as_frame(codes)), math.inf
-    for _ in range(3):
-        learner = pyagrum.BNLearner(table)  # a learner remembers its scores
-        learner.useK2(order).useScoreK2().useNoPrior().setMaxIndegree(LIMIT).setNumberOfThreads(1)
-        start = time.perf_counter()
-        learner.learnDAG()
-        best = min(best, time.perf_counter() - start)
-    return best
+    learner = pyagrum_learner(codes)
+    learner.useK2(order).useScoreK2().useNoPrior().setMaxIndegree(LIMIT)
+    return race({0: learner.learnDAG}, 1)[0][0]
 
 
 def pgmpy_seconds(codes, order):

@@ -19,6 +19,7 @@ from harness import (
     installed,
     mean_ratio,
     peak_megabytes,
+    pyagrum_learner,
     race,
     row,
     sample,
@@ -38,19 +39,10 @@ def pybnesian_climb(codes):
     return partial(pybnesian.hc, frame, pybnesian.DiscreteBNType(), score="bic", operators=["arcs"])
 
 
-def pyagrum_learner(codes):
-    import pyagrum
-
-    learner = pyagrum.BNLearner(as_frame(codes))
-    learner.setNumberOfThreads(1)
-    return learner
-
-
 def pyagrum_climb(codes):
-    import pyagrum
-
-    table = pyagrum_learner(codes)
-    return lambda: pyagrum.BNLearner(table).useGreedyHillClimbing().useScoreBIC().useNoPrior().learnDAG()
+    learner = pyagrum_learner(codes)
+    learner.useGreedyHillClimbing().useScoreBIC().useNoPrior()
+    return learner.learnDAG
 
 
 def speed(chosen):
@@ -122,7 +114,7 @@ def missing(chosen):
 
 
 def wide(chosen):
-    network = "from fastk2.experiments.random_networks import random_network as r; n = r(1000, 1.5, 3, 4, 0.5, 1)"
+    network = "from fastk2.experiments.random_networks import random_network as r; n = r(1000, arity=3)"
     start = time.perf_counter()
     peak = peak_megabytes(f"{network}; fastk2.learn(n.sample(10_000, {chosen.seed}))")
     print(f"\n`learn` on 1,000 variables × 10,000 rows: {duration(time.perf_counter() - start)} and {peak:,.0f} MB")

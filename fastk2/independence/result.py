@@ -111,16 +111,15 @@ def conclude(job: Job, tester: Tester, orientation: Orientation, by_score: bool 
 
 
 def _trim(job: Job, parents: list[list[int]]) -> int:
-    """Where a family exceeds `max_parents`, drop the parent that the score misses least, and repeat."""
+    """Where a family exceeds `max_parents`, keep the parent that adds most to the score, and repeat up to the limit."""
     crowded = [child for child, family in enumerate(parents) if len(family) > job.rules.limit]
     if not crowded:
         return 0
     engine, dropped = job.engine(1), 0
     for child in crowded:
-        family = parents[child]
-        while len(family) > job.rules.limit:
-            free = [parent for parent in family if parent not in job.rules.required[child]]
-            scores = engine.scores(expansions([(child, [p for p in family if p != parent]) for parent in free]))
-            family.remove(free[int(np.argmax(scores >= scores.max() - engine.tie))])
-            dropped += 1
+        kept = list(job.rules.required[child])
+        while len(kept) < job.rules.limit:
+            scores = engine.scores(expansions([(child, kept)], parents[child]))[1:]
+            kept.append(parents[child][int(np.argmax(scores >= scores.max() - engine.tie))])
+        dropped, parents[child] = dropped + len(parents[child]) - len(kept), kept
     return dropped

@@ -13,7 +13,7 @@ from fastk2.search.job import Job, Options
 from fastk2.search.orders import order_like, random_orders
 from fastk2.search.result import Result
 from fastk2.search.scored import Scored, crossed
-from fastk2.search.walking import Walks
+from fastk2.search.walking import CLIMB, Walks
 from fastk2_kernels.contract import Floats, Ints
 from fastk2_kernels.search.families import GAINS
 from fastk2_kernels.search.orders import Chain, settle, sweep
@@ -28,6 +28,7 @@ FIRST_SWEEPS, MORE_SWEEPS, MOST_SWEEPS = 20, 10, 300
 LEAST_GAIN = 1e-4
 """A generation has stalled if it adds less than this share of all that the edges gain."""
 PATIENCE = 3
+MOST_CLIMBS = 10
 MOST_WORK = 3e8
 """Families scored × (1 + rows / 10,000). Without a time limit, no generation starts past this. Past a hundredth of
 it, one stalled generation is enough."""
@@ -102,10 +103,17 @@ class _Search:
             self.trace.append((self.job.clock.seconds, found.total))
 
     def _climb(self) -> None:
-        """A greedy choice of parents can miss a move that gains."""
-        walks = Walks(self.job, self.engine, downhill=False)
+        """A greedy choice of parents misses some graphs. Moves of single edges reach them, after a few random ones."""
+        walks, plan = Walks(self.job, self.engine, downhill=False), CLIMB._replace(kicks=len(self.best.scores) // 2 + 1)
         walks.cache, walks.shows_progress = self.cache, False
         self._keep(*walks.run([self.best.parents]))
+        for _ in range(MOST_CLIMBS):
+            before = self.best.total
+            for found in walks.run([self.best.parents] * len(HEATS), plan, stream=int(self.random.integers(2**62))):
+                self._keep(crossed(self.best, found, self.engine.tie))
+            self._keep(*walks.run([self.best.parents]))
+            if self.best.total < before + 1:
+                return
 
     def _anneal(self, generation: int) -> None:
         job, n = self.job, len(self.best.scores)
