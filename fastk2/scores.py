@@ -205,6 +205,9 @@ class Custom(Score):
             raise InputError(f"Custom needs a function of a family's counts, not {self.function!r}.")
 
 
+PENALISED = LogLikelihood, AIC, BIC, QNML
+"""The scores that are the log-likelihood less a penalty, which a further parent never lowers."""
+
 BY_NAME: dict[str, type[Score]] = {
     kind.name: kind for kind in (K2, BDeu, BDs, LogLikelihood, AIC, BIC, MDL, QNML, Holdout, CrossValidated)
 }

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastk2.scores import PENALISED
 from fastk2.scoring.engine import Engine
 from fastk2_kernels.contract import Ints, Requests
 from fastk2_kernels.search.families import (
@@ -13,10 +14,12 @@ from fastk2_kernels.search.families import (
     COLUMNS,
     MOST_PARENTS,
     N_PARENTS,
+    NEAR,
     PARENTS,
     UNKNOWN,
     Families,
     Scope,
+    drop_hopeless,
     enter_graph,
     file_scores,
     make_requests,
@@ -49,6 +52,7 @@ class Cache:
         self._batch = max(min(_MOST_SCORES // n_variables, _MOST_ROW_VISITS // n_rows), 64)
         if not engine.takes_samples:
             self._batch = 256
+        self._prunes = scope.keep != NEAR and isinstance(engine.score, PENALISED)
         self._budget, self._fills = BUDGET, _FEWEST_FILLS
         size, (parents, move_parent, move_family) = _FIRST_FAMILIES, np.empty((3, _FIRST_MOVES), np.int32)
         table, codes, used = np.empty((size, COLUMNS), np.int32), np.empty(size, np.int64), np.zeros(4, np.int64)
@@ -125,7 +129,10 @@ class Cache:
         )
         if n:
             requests = Requests(sample[:n], child[:n], parents[:n], pool, first[:n], start[: n + 1])
-            scores = self.engine.scores(requests)
+            terms = self.engine.terms(requests)
+            if self._prunes:
+                drop_hopeless(self.families, requests, targets, terms.penalty, terms.kind)
+            scores = self.engine.scores(requests, terms)
             self._reserve(0, 0, len(scores))
             file_scores(self.families, self.scope, requests, targets, scores)
 

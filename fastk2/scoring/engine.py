@@ -71,10 +71,10 @@ class Engine:
         self.n_rows = (self.data.n_rows if weights is None else int(weights[0].sum())) / self.divisor
         self.tie = tie_margin(max(self.n_rows, 1))
 
-    def scores(self, requests: Requests) -> Floats:
+    def scores(self, requests: Requests, terms: Terms | None = None) -> Floats:
         """The answers to a batch, laid out as `Requests` describes."""
         self.counter[0] += int(requests.start[-1])
-        terms = self.terms(requests)
+        terms = terms or self.terms(requests)
         if self._tables is not None:
             return self._tables.scores(self.backend, requests, terms)
         return self.backend.scores(requests, terms)

@@ -85,7 +85,7 @@ class Job:
             score or self.score,
             threads=self.threads,
             backend=self.backend,
-            order=self.order,
+            order=self.rules.by_arity if self.order is None and score is None else self.order,
             work=work,
             seed=self.seed,
             divisor=self.options.get("_divisor", divisor),

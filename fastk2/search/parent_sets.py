@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastk2.scores import AIC, BIC, LogLikelihood
+from fastk2.scores import PENALISED
 from fastk2.scoring.engine import Engine
 from fastk2.scoring.requests import expansions
 from fastk2.search.job import Job
@@ -24,7 +24,8 @@ class ParentSets(NamedTuple):
 def useful_parent_sets(job: Job, engine: Engine, child: int) -> ParentSets:
     """Grow sets one parent at a time. Under a penalised likelihood, a set stops growing once no superset can win."""
     n, required, allowed = len(job.data.names), list(job.rules.required[child]), job.rules.allowed
-    others = [v for v in range(n) if v != child and v not in required and (allowed is None or allowed[v, child])]
+    ranked = job.rules.by_arity.tolist()
+    others = [v for v in ranked if v != child and v not in required and (allowed is None or allowed[v, child])]
     pool = np.array(others, np.int32)
     bit = 1 << np.arange(n) - (np.arange(n) > child)
     ceiling = _best_likelihood(engine, child, required + others)
@@ -68,7 +69,7 @@ def _requests(child: int, parents: Ints, pool: Ints, room: Longs) -> Requests:
 
 def _best_likelihood(engine: Engine, child: int, parents: list[int]) -> float:
     """The likelihood with all these parents, which no subset's exceeds. Infinite for a score that has no such bound."""
-    if not isinstance(engine.score, AIC | BIC | LogLikelihood):
+    if not isinstance(engine.score, PENALISED):
         return np.inf
     request = expansions([(child, parents)])
     terms = engine.terms(request)

@@ -27,6 +27,12 @@ class Rules:
     required: Parents
     start: Parents
     """The start graph, with the required edges added."""
+    arity: Ints
+
+    @property
+    def by_arity(self) -> Ints:
+        """The variables, those with the fewest states first: a search can often skip the last as candidates."""
+        return self.arity.argsort(kind="stable").astype(np.int32)
 
     @property
     def limit(self) -> int:
@@ -36,7 +42,7 @@ class Rules:
     def scope(self, keep: int, tie: float, order: Ints | None = None) -> Scope:
         """The moves that these rules leave open. With an `order`, a variable's candidates are those before it."""
         n = len(self.start)
-        pool = np.arange(n, dtype=np.int32) if order is None else order
+        pool = self.by_arity if order is None else order
         first, count = np.zeros(n, np.int64), np.full(n, n) if order is None else np.argsort(order)
         if self.allowed is not None:
             open_to = self.allowed.T[:, pool] & (np.arange(n) < count[:, None])
@@ -55,14 +61,14 @@ def as_rules(data: Dataset, max_parents: Any, knowledge: Any, start: Any, order:
         allowed = as_knowledge(knowledge).resolve(names, ordered, limit)[0]
         required = Dag(names, knowledge.required).parent_positions
     if start is None:
-        return Rules(limit, knowledge, allowed, required, required)
+        return Rules(limit, knowledge, allowed, required, required, data.arity)
     edges = as_dag(start, names).edges
     dag = Dag(names, dict.fromkeys([*edges, *(knowledge.required if knowledge else ())]))
     if allowed is not None and (barred := [edge for edge in edges if not allowed[tuple(data.positions(edge))]]):
         raise InputError(f"The start graph has edges that the knowledge rules out: {listed(barred)}. Remove them.")
     if limit is not None and (crowded := [name for name in names if len(dag.parents(name)) > limit]):
         raise InputError(f"In the start graph, {listed(crowded)} exceed max_parents={limit}. Raise the limit.")
-    rules = Rules(limit, knowledge, allowed, required, dag.parent_positions)
+    rules = Rules(limit, knowledge, allowed, required, dag.parent_positions, data.arity)
     if order is not None:
         check_follows(data, rules, order[None])
     return rules

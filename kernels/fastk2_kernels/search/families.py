@@ -208,6 +208,21 @@ def make_requests(cache: Families, scope: Scope, misses: Ints, requests: Request
     return n
 
 
+@kernel
+def drop_hopeless(cache: Families, requests: Requests, targets: Longs, penalty: Floats, kind: Ints) -> None:
+    """Cut from the end of each request the candidates whose penalty alone is worse than the family's score.
+
+    No likelihood is above 0, so they cannot gain. `penalty` and `kind` are as in `Terms`.
+    """
+    start, end = requests.start, 0
+    for request in range(len(requests.child)):
+        size, end = start[request + 1] - end - 1, start[request + 1]
+        candidates, own = requests.pool[requests.first[request] :], cache.score[max(targets[request], 0)]
+        while size and -penalty[request, kind[candidates[size - 1]]] <= own:
+            size -= 1
+        start[request + 1] = start[request] + 1 + size
+
+
 @step
 def _copy_parents(cache: Families, family: int, without: int, target: Ints) -> int:
     n = 0
