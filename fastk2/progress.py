@@ -12,7 +12,7 @@ from fastk2_kernels.jit import compilation
 
 Item = TypeVar("Item")
 
-COMPILING = "fastk2 is compiling its kernels for this machine. That takes up to half a minute, and is done only once."
+COMPILING = "fastk2 is compiling its kernels for this machine. That takes up to half a minute, and they are kept."
 
 _BAR_AFTER = 0.5
 """Seconds of work before a bar appears."""

@@ -99,6 +99,7 @@ def _as_json(result: "Result") -> dict[str, Any]:
     return {
         "nodes": result.dag.nodes,
         "edges": result.dag.edges,
+        "open_edges": result.open_edges,
         "score": result.score,
         "criterion": str(result.criterion),
         "method": result.method,

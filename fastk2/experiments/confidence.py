@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from numbers import Real
 from typing import Any, Literal, Self
 
@@ -10,6 +11,7 @@ from fastk2.data.dataset import Dataset
 from fastk2.errors import InputError, whole_number
 from fastk2.graph.consensus import Consensus, EdgeStrength, Orientation
 from fastk2.graph.dag import Dag
+from fastk2.graph.edges import Edge
 from fastk2.graph.pattern import Pair, Pattern
 from fastk2.names import Name
 from fastk2.scoring.splits import resampled
@@ -145,6 +147,13 @@ class Confidence(Result):
     def _with_strengths(self, dag: Dag) -> Consensus:
         return Consensus(dag.nodes, [self.edge(*edge) for edge in dag.edges])
 
+    @cached_property
+    def open_edges(self) -> list[Edge]:
+        return [edge for edge in self.dag.edges if self.edge(*edge).orientation == "open"]
+
+    def edge_lines(self) -> list[str]:
+        return self.dag.edge_lines()
+
     def resample(self, replicate: int) -> Dataset:
         """The rows that one replicate learned from."""
         return resampled(self.data, self.options["resample"], self.seed, whole_number("replicate", replicate))
@@ -155,8 +164,6 @@ class Confidence(Result):
     def details(self) -> list[str]:
         rows, method = [self.edge(*edge) for edge in self.dag.edges], self.options["method"]
         lines = [f"The consensus of {self.n:,} replicates of {method}: edges of strength {self.threshold:.3g} or more."]
-        if open_edges := sum(row.orientation == "open" for row in rows):
-            lines.append(f"The data leaves the direction of {open_edges:,} of them open.")
         if assumed := sum(row.orientation == "assumed" for row in rows):
             lines.append(f"The direction of {assumed:,} of them is assumed, from the order or the knowledge.")
         return lines

@@ -59,7 +59,7 @@ class OrientedResult(TestedResult):
     """The edges dropped to keep to `max_parents`."""
 
     def details(self) -> list[str]:
-        lines = [*super().details(), f"Edges whose direction the data leaves open: {len(self.pdag.undirected):,}"]
+        lines = super().details()
         if self.conflicts:
             lines.append(f"Colliders that gave way to surer ones or to the knowledge: {self.conflicts:,}")
         if not self.consistent:
@@ -67,10 +67,6 @@ class OrientedResult(TestedResult):
         if self.trimmed:
             lines.append(f"Edges dropped to keep to max_parents: {self.trimmed:,}")
         return lines
-
-    def edge_lines(self) -> list[str]:
-        lines = [f"{a} − {b}" for a, b in self.pdag.undirected]
-        return [*super().edge_lines(), *(["", f"Could as well be reversed: {', '.join(lines)}"] if lines else [])]
 
     def extras(self) -> dict[str, Any]:
         return super().extras() | {"conflicts": self.conflicts, "consistent": self.consistent, "trimmed": self.trimmed}

@@ -69,10 +69,8 @@ def known_directions(result: Any) -> Pdag:
     dag: Dag = result.dag
     if isinstance(own := getattr(result, "pdag", None), Pdag):
         return own
-    if isinstance(dag, Consensus):
-        undecided = [row[:2] for row in dag.table() if row.orientation == "open"]
-        return Pdag(dag.nodes, set(dag.edges) - set(undecided), undecided)
-    return Pdag(dag.nodes, dag.edges) if "order" in result.options else dag.cpdag(result.options.get("knowledge"))
+    undecided = {*result.open_edges, *(edge[::-1] for edge in result.open_edges)}
+    return Pdag(dag.nodes, [edge for edge in dag.edges if edge not in undecided], result.open_edges)
 
 
 def strokes_of(graph: Any) -> Sketch:

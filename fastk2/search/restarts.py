@@ -104,7 +104,8 @@ def restarts(
             from fastk2.search.chunks import run_in_chunks
 
             run_in_chunks(job, plan, total, "runs", tally.add, executor, checkpoint)
-        job.settings = {"n": total, **({} if select is None else {"search_score": str(job.score)})}
+        named = None if given is None else np.array(job.data.names, object)[given].tolist()
+        job.settings = {"n": total, "orders": named, "search_score": None if select is None else str(job.score)}
         job.score = plan.select
         score, order, parents = tally.best or (job.graph_score(job.rules.start), plan.orders(job, range(1))[0], None)
         names, scores = [job.data.names[variable] for variable in order.tolist()], np.concatenate(tally.scores)

@@ -10,6 +10,7 @@ from fastk2.data.dataset import Dataset
 from fastk2.errors import listed
 from fastk2.graph.dag import Dag
 from fastk2.graph.display import Drawable
+from fastk2.graph.edges import Edge
 from fastk2.names import Name
 from fastk2.output import PathLike
 from fastk2.scores import Score
@@ -70,6 +71,15 @@ class Result(Shareable):
         families = zip(self.dag.nodes, self.dag.parent_positions, strict=True)
         return [name for name, parents in families if len(parents) == self.options.get("max_parents")]
 
+    @cached_property
+    def open_edges(self) -> list[Edge]:
+        """The edges whose direction neither the data, the order nor the knowledge decides."""
+        return [] if "order" in self.options else self.dag.cpdag(self.options.get("knowledge")).undirected
+
+    def edge_lines(self) -> list[str]:
+        lines = [f"{a} − {b}" for a, b in self.open_edges]
+        return [*self.dag.edge_lines(), *(["", f"Could as well be reversed: {', '.join(lines)}"] if lines else [])]
+
     @property
     def notes(self) -> list[str]:
         """What was decided about the data for the user."""
@@ -100,6 +110,8 @@ class Result(Shareable):
             f"Score ({self.criterion}): {self.score:,.3f}",
             *self.details(),
         ]
+        if self.open_edges:
+            lines.append(f"Edges whose direction the data leaves open: {len(self.open_edges):,}")
         if self.cut_short:
             lines.append(f"Cut short by {'Ctrl-C' if self.interrupted else 'the time limit'}: this is the best so far.")
         if self.dag.isolated:
