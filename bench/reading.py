@@ -18,9 +18,9 @@ import fastk2
 LABELS = ["ZERO", "LOW", "NORMAL", "HIGH"]
 
 
-def chain(rows, columns):
+def chain(rows, columns, seed=0):
     """Codes in which each column mostly copies the one before it, and the same as a frame of categoricals."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     codes = random.integers(len(LABELS), size=(rows, columns))
     for i in range(1, columns):
         codes[:, i] = np.where(random.random(rows) < 0.7, codes[:, i - 1], codes[:, i])
@@ -44,9 +44,10 @@ def speed(chosen):
 
 def memory(chosen):
     rows = int(100_000 * chosen.scale)
-    names, _, body = chain(rows, 37)[1].to_csv(index=False).partition("\n")
-    with tempfile.NamedTemporaryFile("w", suffix=".csv") as file:
-        file.writelines([names, "\n", *[body] * 100])
+    with tempfile.NamedTemporaryFile(suffix=".csv") as file:
+        for seed in range(100):
+            options = pyarrow.csv.WriteOptions(include_header=not seed, quoting_style="none")
+            pyarrow.csv.write_csv(pyarrow.table(chain(rows, 37, seed)[1]), file, options)
         file.flush()
         peak = peak_megabytes(f"fastk2.learn({file.name!r})")
     print(f"\n`learn` on a CSV of {100 * rows:,} × 37 peaks at {peak:,.0f} MB.")

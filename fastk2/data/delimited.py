@@ -133,7 +133,7 @@ class TextFile:
         columns = [GrowingColumn(name, blanks) for name in names]
         keys = [str(i) for i in range(len(names))]
         # Each block costs a little for each column, so wide files get larger ones.
-        block = min(max(2 << 20, len(names) << 12), MAX_LINE)
+        block = min(max(1 << 20, len(names) << 12), MAX_LINE)
         convert = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()))
         for number, piece in enumerate(ahead(self.pieces(PIECE, skip))):
             quoted, convert.check_utf8 = self.quote.encode() in piece, not piece.isascii()

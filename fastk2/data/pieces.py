@@ -15,6 +15,7 @@ from fastk2_kernels.threads import available_cores, for_each
 
 _MANY_VALUES = 2_000
 _CELLS_A_CALL = 1 << 17
+_WORTH_RELEASING = 64 << 20
 _NO_LABELS = pa.nulls(0, pa.string())
 _SPARE = pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, 8], np.int32)), pa.py_buffer(bytes(8)))
 """`pa.array` would import pandas."""
@@ -138,7 +139,8 @@ def finish(columns: Sequence[GrowingColumn]) -> list[Column]:
     done: dict[GrowingColumn, Column] = {}
     threads = available_cores() if columns and columns[0].n_rows > _CELLS_A_CALL else 1
     for_each(lambda column: done.setdefault(column, column.finished()), columns, threads)
-    pa.default_memory_pool().release_unused()
+    if sum(column.codes.nbytes for column in done.values()) > _WORTH_RELEASING:
+        pa.default_memory_pool().release_unused()
     return [done[column] for column in columns]
 
 

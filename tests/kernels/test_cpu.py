@@ -77,6 +77,8 @@ def test_merging_equal_rows_changes_no_score(monkeypatch, kinds):
     trial = Trial(forcing(Costs()), table, rng, kinds and make_weights(rng, kinds, rows))
     grow_all(trial)
     assert trial.backend._packed.segments[:, 1].sum() < rows / 2
+    trial.backend.costs = METHODS["codes"]
+    trial.check_scores([Expansion(4, [3, 2, 1], trial.order)])
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int16, np.int32, np.int64, np.uint64, ">i4", np.bool_])

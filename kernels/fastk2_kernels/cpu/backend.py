@@ -53,7 +53,7 @@ class CpuBackend:
         self.reweight(None)
 
     def reweight(self, weights: Weights | None) -> None:
-        self._weights, self._asked = weights, 0
+        self._codes, self._weights, self._asked = self._plain.codes, weights, 0
         self._single: Single | None = None
         self._packed = packed = self._plain
         heaviest, n_samples = packed.codes.shape[1], 1
@@ -110,7 +110,7 @@ class CpuBackend:
         packed = self._packed
         whole = cells_from_records(packed, self._held, self.costs, child, parents, candidates)
         if whole is None:
-            yield from cells_from_codes(packed.codes, packed.arity, self._weights, child, parents, candidates)
+            yield from cells_from_codes(self._codes, packed.arity, self._weights, child, parents, candidates)
         else:
             yield whole
 
@@ -124,16 +124,15 @@ class CpuBackend:
             merged = merged_weights(plain, None if weights is None else weights[0])
             if merged is not None:
                 self._packed = weighted(plain, merged[None], self._threads)
+                if 2 * len(kept := np.flatnonzero(merged)) < len(merged):
+                    self._codes, self._weights = plain.codes.take(kept, axis=1), merged[None, kept]
 
     def _score_from_codes(
         self, requests: Requests, terms: Terms, scores: Floats, unsuited: set[int], request: int
     ) -> None:
         """Supply the scores that no table gave."""
-        codes, arity, own = (
-            self._plain.codes,
-            self._plain.arity,
-            scores[requests.start[request] : requests.start[request + 1]],
-        )
+        codes, arity = self._codes, self._plain.arity
+        own = scores[requests.start[request] : requests.start[request + 1]]
         child, parents = int(requests.child[request]), requests.parents[request][requests.parents[request] >= 0]
         candidates = np.append(np.int32(ALONE), requests.pool[requests.first[request] :][: len(own) - 1])
         inside = np.zeros(len(arity) + 1, np.bool_)
