@@ -60,3 +60,10 @@ def test_scorers_of_other_data_share_nothing():
 def test_a_bad_family_is_refused(family, cause):
     with pytest.raises(InputError, match=cause):
         Scorer(structured(0)).local_many([family])
+
+
+def test_families_with_equally_large_tables_keep_their_own_penalties():
+    data = fastk2.Dataset(np.random.default_rng(0).integers([2, 2, 2, 4], size=(50, 4)))
+    scorer = Scorer(data, "mdl")
+    for parents in [1, 2], [3]:
+        assert scorer.local(0, parents) == pytest.approx(reference_of(data).local(0, parents, "mdl"))

@@ -101,3 +101,9 @@ def test_learn_chooses_by_what_it_is_given():
     assert str(fastk2.learn(data, order, method="k2").criterion) == "k2"
     with pytest.raises(InputError, match="tabu takes no order"):
         fastk2.learn(data, order, method="tabu")
+
+
+@pytest.mark.parametrize(("copies", "parents"), [(6, [1]), (7, [0, 1])])
+def test_a_parent_that_just_pays_its_penalty_is_not_pruned(copies, parents):
+    rows = [[a, b, 3 * a + b] for a in range(2) for b in range(3)] * copies
+    assert fastk2.k2(np.array(rows), range(3), score="bic").dag.parents(2) == parents

@@ -106,3 +106,9 @@ def test_ctrl_c_keeps_the_finished_runs(monkeypatch):
 def test_bad_input_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         fastk2.restarts(DATA, **options)
+
+
+@pytest.mark.parametrize(("second", "cause"), [([0, 1, 1], "repeats 1"), ([0, 1], "omits 2"), ([0, 1, 3], "Unknown")])
+def test_every_given_order_is_checked(second, cause):
+    with pytest.raises(fastk2.InputError, match=cause):
+        fastk2.restarts(np.eye(3, dtype=int), orders=[[2, 1, 0], second])

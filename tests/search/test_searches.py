@@ -9,6 +9,8 @@ import pytest
 import fastk2
 from fastk2 import InputError
 from fastk2.scoring import cache
+from fastk2.search.order_search import _Search
+from fastk2.search.scored import Scored, crossed
 from tests.search.examples import graph_of, neighbours, reference_of, structured
 
 SEARCHES = ["order_search", "hill_climb", "tabu", "anneal", "genetic"]
@@ -115,3 +117,25 @@ def test_ctrl_c_returns_the_best_so_far(monkeypatch):
     assert result.interrupted
     assert result.dag.edges
     assert result.score == pytest.approx(fastk2.score(data, result.dag))
+
+
+def test_crossing_takes_each_region_from_the_better_graph():
+    a = Scored(np.array([[-1], [0], [1], [2]]), np.array([-1.0, -1, -5, -5]))  # 0 → 1 → 2 → 3
+    b = Scored(np.array([[1, -1], [-1, -1], [1, 3], [-1, -1]]), np.array([-2.0, -2, -4, -4]))  # 0 ← 1 → 2 ← 3
+    assert crossed(a, b, 1e-6).lists() == crossed(b, a, 1e-6).lists() == [[], [0], [1, 3], []]
+
+
+def test_order_search_drops_a_parent_that_later_ones_made_needless(monkeypatch):
+    monkeypatch.setattr(_Search, "_climb", lambda search: None)
+    rng = np.random.default_rng(0)
+    causes = rng.integers(2, size=(3, 4000))
+    proxy = np.where(rng.random(4000) < 0.7, causes.sum(axis=0), rng.integers(4, size=4000))
+    data, tiers = np.column_stack([*causes, proxy, causes.sum(axis=0)]), [[0], [1], [2], [3], [4]]
+    assert fastk2.k2(data, range(5), score="bic").dag.parents(4) == [0, 1, 2, 3]
+    assert fastk2.order_search(data, score="bic", knowledge=fastk2.Knowledge(tiers=tiers)).dag.parents(4) == [0, 1, 2]
+
+
+def test_a_longer_tabu_list_escapes_further():
+    tables = [structured(seed, 12, 1000) for seed in range(20)]
+    short, long = (sum(fastk2.tabu(data, tenure=tenure).score for data in tables) for tenure in (1, 20))
+    assert long > short + 10
