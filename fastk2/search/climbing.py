@@ -38,16 +38,17 @@ def hill_climb(data: Any, restarts: int = 0, *, perturb: int | None = None, **op
         return job.result(Result, best.lists(), best.total)
 
 
-def tabu(data: Any, *, tenure: int = 20, patience: int = 50, **options: Unpack[Options]) -> Result:
+def tabu(data: Any, *, tenure: int | None = None, patience: int = 50, **options: Unpack[Options]) -> Result:
     """Hill climbing that goes on past a local optimum, by the move that loses least, and returns the best graph met.
 
     A pair of variables may not change again for `tenure` moves, unless that gives a new best graph. The search ends
-    after `patience` moves without one. The tenure is at most half of all pairs, so that some move stays open.
-    Bouckaert (1995).
+    after `patience` moves without one. The tenure is by default the number of variables, up to 40, and never more than
+    half of all pairs, so that some move stays open. Bouckaert (1995).
     """
     with Job("tabu", data, options, {"tenure": tenure, "patience": patience}) as job:
         n = len(job.data.names)
-        tenure = min(whole_number("tenure", tenure, 1, MOST_TENURE), n * (n - 1) // 4)
+        tenure = min(n, 40) if tenure is None else whole_number("tenure", tenure, 1, MOST_TENURE)
+        tenure = min(tenure, n * (n - 1) // 4)
         plan = CLIMB._replace(patience=whole_number("patience", patience, 1))
         (best,) = Walks(job, job.engine(work=6), downhill=True).run([padded(job.rules.start)], plan, tenure=tenure)
         return job.result(Result, best.lists(), best.total)

@@ -137,5 +137,5 @@ def test_order_search_drops_a_parent_that_later_ones_made_needless(monkeypatch):
 
 def test_a_longer_tabu_list_escapes_further():
     tables = [structured(seed, 12, 1000) for seed in range(20)]
-    short, long = (sum(fastk2.tabu(data, tenure=tenure).score for data in tables) for tenure in (1, 20))
+    short, long = (sum(fastk2.tabu(data, tenure=tenure).score for data in tables) for tenure in (1, 5))
     assert long > short + 10
