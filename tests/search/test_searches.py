@@ -130,9 +130,10 @@ def test_order_search_drops_a_parent_that_later_ones_made_needless(monkeypatch):
     rng = np.random.default_rng(0)
     causes = rng.integers(2, size=(3, 4000))
     proxy = np.where(rng.random(4000) < 0.7, causes.sum(axis=0), rng.integers(4, size=4000))
-    data, tiers = np.column_stack([*causes, proxy, causes.sum(axis=0)]), [[0], [1], [2], [3], [4]]
-    assert fastk2.k2(data, range(5), score="bic").dag.parents(4) == [0, 1, 2, 3]
-    assert fastk2.order_search(data, score="bic", knowledge=fastk2.Knowledge(tiers=tiers)).dag.parents(4) == [0, 1, 2]
+    data = np.column_stack([*causes, proxy, np.zeros(4000, int), causes.sum(axis=0)])
+    last = fastk2.Knowledge(required=[(0, 4), (1, 4), (2, 4), (3, 4), (4, 5)])  # so that no order leaves the proxy out
+    assert fastk2.k2(data, range(6), score="bic", knowledge=last).dag.parents(5) == [0, 1, 2, 3, 4]
+    assert fastk2.order_search(data, score="bic", knowledge=last).dag.parents(5) == [0, 1, 2, 4]
 
 
 def test_a_longer_tabu_list_escapes_further():
