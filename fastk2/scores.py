@@ -36,7 +36,7 @@ class Shape(NamedTuple):
 class Score:
     """What all scores share. `edge_penalty` is taken off for each edge: a prior ∝ exp(−edge_penalty · edges).
 
-    "auto" stands for ln(number of variables), which keeps chance edges as rare in a wide table as in a narrow one.
+    "auto" stands for ln(variables × rows). It keeps chance edges rare, in wide tables and in resamples too.
     """
 
     name: ClassVar[str]
@@ -60,8 +60,8 @@ class Score:
     def penalty(self, shape: Shape) -> Any:
         return 0.0
 
-    def cost_of_an_edge(self, n_variables: int) -> float:
-        return math.log(n_variables) if self.edge_penalty == "auto" else float(self.edge_penalty)
+    def cost_of_an_edge(self, n_variables: int, n_rows: float) -> float:
+        return math.log(n_variables * n_rows) if self.edge_penalty == "auto" else float(self.edge_penalty)
 
     def __str__(self) -> str:
         """The score as the command line spells it."""

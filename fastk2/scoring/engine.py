@@ -116,7 +116,7 @@ class Engine:
         q = np.multiply.reduce(arity[requests.parents], axis=1, keepdims=True) * arities
         n_parents = np.add.reduce(requests.parents >= 0, axis=1, keepdims=True) + adds
         shape = Shape(q, arity[requests.child, None], n_parents, self.n_rows, len(kind))
-        prior, penalty = np.empty(q.shape), score.cost_of_an_edge(len(kind)) * n_parents
+        prior, penalty = np.empty(q.shape), score.cost_of_an_edge(len(kind), self.n_rows) * n_parents
         prior[:] = score.prior(q, shape.r)
         penalty += score.penalty(shape)
         return Terms(prior, penalty, kind, self.divisor)

@@ -2,6 +2,7 @@ import itertools
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import fastk2
@@ -126,3 +127,10 @@ def test_ctrl_c_keeps_only_finished_replicates(data, monkeypatch):
 def test_bad_input_is_refused(data, options, message):
     with pytest.raises(InputError, match=message):
         fastk2.bootstrap(data, **options)
+
+
+@pytest.mark.parametrize("states", [2, 4, 6])
+def test_by_default_a_column_of_noise_gets_no_strong_edge(states):
+    table = pd.read_csv(fastk2.example_path())[:900]
+    confidence = fastk2.bootstrap(table.assign(noise=np.random.default_rng(0).integers(states, size=900)), n=50)
+    assert max(confidence.strength("noise", name) for name in table) <= 0.2

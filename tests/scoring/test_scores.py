@@ -115,7 +115,7 @@ def test_a_custom_score_sees_the_family_s_table():
 
 
 @pytest.mark.parametrize("name", scores.BY_NAME)
-@pytest.mark.parametrize(("penalty", "cost"), [(2.5, 2.5), ("auto", math.log(6))])
+@pytest.mark.parametrize(("penalty", "cost"), [(2.5, 2.5), ("auto", math.log(6 * 300))])
 def test_each_edge_costs_its_penalty(name, penalty, cost):
     data = structured(4)
     plain, penalised = Scorer(data, name), Scorer(data, f"{name}:edge_penalty={penalty}")
