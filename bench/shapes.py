@@ -43,7 +43,7 @@ def shapes(scale):
 
 
 def learners(chosen):
-    methods = ["hill_climb", "tabu", "order_search", "restarts", "mmhc", "pc"]
+    methods = ["hill_climb", "tabu", "order_search", "mmhc"]
     header("Shape", "Rows × columns", "`k2`", "Over the C baseline", *(f"`{method}`" for method in methods))
     for name, codes, limit in shapes(chosen.scale):
         order, options = list(range(codes.shape[1])), {"max_parents": limit, "threads": 1, "progress": False}

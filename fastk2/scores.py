@@ -9,6 +9,7 @@ so each is written as its choice of a and its penalty. The others are functions 
 
 import ast
 import dataclasses
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -224,7 +225,12 @@ def as_score(given: object) -> Score:
         raise InputError(
             f"score must be a name such as 'bic', or an object such as scores.BDeu(ess=10), not {given!r}."
         )
-    name, _, settings = given.partition(":")
+    return _parsed(given)
+
+
+@functools.lru_cache(64)
+def _parsed(text: str) -> Score:
+    name, _, settings = text.partition(":")
     if (kind := BY_NAME.get(name.strip().lower())) is None:
         raise unknown("score", name, BY_NAME)
     parameters: dict[str, Any] = {}

@@ -56,7 +56,7 @@ class Dag(Drawable):
     @cached_property
     def parent_positions(self) -> tuple[tuple[int, ...], ...]:
         """For each node, its parents' positions in `nodes`, ascending."""
-        return tuple(tuple(sorted(map(int, family))) for family in self._parents)
+        return tuple([tuple(sorted(map(int, family))) if len(family) else () for family in self._parents])
 
     @cached_property
     def child_positions(self) -> tuple[tuple[int, ...], ...]:
