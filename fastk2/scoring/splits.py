@@ -6,7 +6,7 @@ from fastk2.data.dataset import Dataset
 from fastk2.errors import InputError
 from fastk2_kernels.contract import Weights
 from fastk2_kernels.resampling import draw_rows
-from fastk2_kernels.threads import for_each
+from fastk2_kernels.threads import for_each, share_of
 
 RESAMPLES = ("replace", "half")
 _HYPERGEOMETRIC_LIMIT = 10**9
@@ -26,7 +26,7 @@ def resample_weights(data: Dataset, resample: str, seed: int, replicates: range,
     """Replicates × rows: how often each row is drawn. A replicate depends only on `seed` and its own number."""
     if resample == "replace" and data.weights is None:
         weights = np.zeros((len(replicates), data.n_rows), np.uint8)
-        share = max((1 << 18) // data.n_rows, 1)
+        share = share_of(len(replicates), threads, (1 << 22) // data.n_rows)
         firsts = range(0, len(replicates), share)
         for_each(lambda first: draw_rows(seed, replicates[first], weights[first : first + share]), firsts, threads)
         return weights

@@ -42,12 +42,12 @@ def tabu(data: Any, *, tenure: int | None = None, patience: int = 50, **options:
     """Hill climbing that goes on past a local optimum, by the move that loses least, and returns the best graph met.
 
     A pair of variables may not change again for `tenure` moves, unless that gives a new best graph. The search ends
-    after `patience` moves without one. The tenure is by default the number of variables, up to 40, and never more than
-    half of all pairs, so that some move stays open. Bouckaert (1995).
+    after `patience` moves without one. The tenure is by default half the number of variables, up to 40, and never
+    more than half of all pairs, so that some move stays open. Bouckaert (1995).
     """
     with Job("tabu", data, options, {"tenure": tenure, "patience": patience}) as job:
         n = len(job.data.names)
-        tenure = min(n, 40) if tenure is None else whole_number("tenure", tenure, 1, MOST_TENURE)
+        tenure = min(n // 2, 40) if tenure is None else whole_number("tenure", tenure, 1, MOST_TENURE)
         tenure = min(tenure, n * (n - 1) // 4)
         plan = CLIMB._replace(patience=whole_number("patience", patience, 1))
         (best,) = Walks(job, job.engine(work=6), downhill=True).run([padded(job.rules.start)], plan, tenure=tenure)

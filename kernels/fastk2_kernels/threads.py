@@ -20,6 +20,11 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max_workers=256, thread_name_prefix="fastk2")
 
 
+def share_of(items: int, threads: int, most: int) -> int:
+    """How many items to give a call, so that every thread gets some, and no call over `most` unless that is 0."""
+    return max(min(-(-items // threads), most), 1)
+
+
 def ahead(items: Iterator[Item]) -> Iterator[Item]:
     """The same items, each made on another thread while the one before is in use. None ends them."""
     following = _pool(os.getpid()).submit(next, items, None)

@@ -27,7 +27,7 @@ from fastk2_kernels.cpu.single import Single
 from fastk2_kernels.cpu.sorted_rows import ALONE, sort_rows, sum_terms
 from fastk2_kernels.cpu.weighting import merged_weights, weighted
 from fastk2_kernels.cpu.workspace import borrow_store, borrow_workspace, return_store, return_workspace
-from fastk2_kernels.threads import for_each
+from fastk2_kernels.threads import for_each, share_of
 
 MERGE_AFTER = 300
 """Requests after which it pays to look for equal rows."""
@@ -67,7 +67,7 @@ class CpuBackend:
         self._held = held = borrow_store(counts, n_samples * (packed.n_bits + 2 * GROUPS))
         self._give_back = weakref.finalize(self, return_store, held)
         reset_store(packed, held)
-        share = -(-n_samples // self._threads)
+        share = share_of(n_samples, self._threads, n_samples)
         firsts = range(0, n_samples, share)
         for_each(lambda first: count_totals(packed, held, first, min(first + share, n_samples)), firsts, self._threads)
 

@@ -19,7 +19,7 @@ from fastk2_kernels.cpu.simd import LANES, equal_bits, load, store
 from fastk2_kernels.cpu.vectors import VECTOR_BITS
 from fastk2_kernels.jit import kernel
 from fastk2_kernels.resampling import mix
-from fastk2_kernels.threads import for_each
+from fastk2_kernels.threads import for_each, share_of
 
 WORTH_A_SEGMENT = 2000
 """The rows that a further segment must save, to pay for what it costs to start on each group."""
@@ -31,7 +31,7 @@ _TRIAL_ROWS = 1 << 11
 def weighted(plain: Packed, weights: Weights, threads: int) -> Packed:
     """The samples in `weights`. A row of weight 5 may stand once with SHIFT 2 and once with SHIFT 0, or five times."""
     weights = np.ascontiguousarray(weights, np.uint8 if weights.dtype == np.uint8 else np.int64)
-    share = max(_ROWS_A_CALL // 16 // weights.shape[1], 1)
+    share = share_of(len(weights), threads, _ROWS_A_CALL // weights.shape[1])
     firsts = range(0, len(weights), share)
     sizes = np.zeros((len(weights), _DIGITS), np.int64)
     for_each(lambda at: _choose_segments(weights[at : at + share], sizes[at : at + share]), firsts, threads)

@@ -26,7 +26,9 @@ class Chain(NamedTuple):
     best: Ints
     """The families of the best order so far."""
     marks: Marks
-    """Variables × variables, and a spare row: row v has v's stamp for those whose side of v can change its family."""
+    """Variables × variables: column v has v's stamp for those whose side of v can change its family."""
+    spare: Marks
+    """Two more columns: for families that are only tried, and for the moving variable's, which must stay in cache."""
     stamps: Marks
     priority: Ints
     counters: Longs
@@ -35,14 +37,21 @@ class Chain(NamedTuple):
 
 
 @step
-def _choose(cache: Families, scope: Scope, chain: Chain, child: int, cut: int, row: int, misses: Ints) -> int:
+def _choose(cache: Families, scope: Scope, chain: Chain, child: int, cut: int, column: int, misses: Ints) -> int:
     """The child's family among the variables ranked below `cut`, or a negative number after a miss."""
-    chain.stamps[row] += 1
-    root, stamp = integer(chain.root[child]), integer(chain.stamps[row])
-    family = grow(cache, scope.tie, root, chain.rank, cut, chain.priority, chain.marks[row], stamp, misses)
+    chain.stamps[column] += 1
+    root, stamp, n = integer(chain.root[child]), integer(chain.stamps[column]), len(chain.order)
+    marks = chain.marks[:, column] if column < n else chain.spare[:, column - n]
+    family = grow(cache, scope.tie, root, chain.rank, cut, chain.priority, marks, stamp, misses)
     if family < 0 or cache.table[family, N_PARENTS] < cache.table[root, N_PARENTS] + 3:
         return family  # of two added parents, each was worth more than the family without it
     return shrink(cache, scope.tie, family, misses)
+
+
+@step
+def _mark_mover(cache: Families, scope: Scope, chain: Chain, x: int, cut: int, misses: Ints) -> int:
+    """`_choose` for the moving variable, with its marks in the second spare column."""
+    return _choose(cache, scope, chain, x, cut, len(chain.order) + 1, misses)
 
 
 @kernel
@@ -89,17 +98,17 @@ def _draw_place(cache: Families, scope: Scope, chain: Chain, x: int, heat: float
     The gain changes only where x passes a variable that one of the two has marked, so places come in level stretches.
     A slide ends at a required edge or a miss, so the cache grows outward from the orders that the chain visits.
     """
-    order, rank, marks, stamps, score = chain.order, chain.rank, chain.marks, chain.stamps, cache.score
+    order, rank, marks, stamps, score = chain.order, chain.rank, chain.marks[x], chain.stamps, cache.score
     n, here = len(order), integer(rank[x])
     chosen, top, odds = here, 0.0, 1.0
     for way in -1, 1:
         rank[x] = -1 if way < 0 else n
-        row, own, others, gain, place, stretch = x, integer(chain.family[x]), 0.0, 0.0, here, 0
+        own, others, gain, place, stretch = _mark_mover(cache, scope, chain, x, here, misses), 0.0, 0.0, here, 0
         while True:
             place += way
             inside = 0 <= place < n
-            y = integer(order[place]) if inside else x
-            theirs, ours = marks[y, x] == stamps[y], marks[row, y] == stamps[row]
+            y = integer(order[np.uint64(place)]) if inside else x
+            theirs, ours = marks[np.uint64(y)] == stamps[np.uint64(y)], chain.spare[np.uint64(y), 1] == stamps[n + 1]
             if scope.required.shape[1] and (_is_required(scope, x, y) or _is_required(scope, y, x)):
                 inside = False
             if inside and not (theirs or ours):
@@ -117,8 +126,7 @@ def _draw_place(cache: Families, scope: Scope, chain: Chain, x: int, heat: float
                 break
             other = _choose(cache, scope, chain, y, place, n, misses) if theirs else chain.family[y]
             if ours:
-                row = n + 1
-                own = _choose(cache, scope, chain, x, place + (way > 0), row, misses)
+                own = _mark_mover(cache, scope, chain, x, place + (way > 0), misses)
             if other < 0 or own < 0:
                 break
             others += score[other] - score[chain.family[y]]
@@ -132,14 +140,15 @@ def _draw_place(cache: Families, scope: Scope, chain: Chain, x: int, heat: float
 def _move(cache: Families, scope: Scope, chain: Chain, x: int, target: int, misses: Ints) -> None:
     order, rank, here = chain.order, chain.rank, integer(chain.rank[x])
     way, stale = 1 if target > here else -1, False
+    _mark_mover(cache, scope, chain, x, here, misses)
     for place in range(here, target, way):
         order[place] = order[place + way]
         rank[order[place]] = place
     order[target], rank[x] = x, target
     for place in range(here, target + way, way):
         y = integer(order[place])
-        stale |= chain.marks[x, y] == chain.stamps[x]
-        if stale if y == x else chain.marks[y, x] == chain.stamps[y]:
+        stale |= chain.spare[y, 1] == chain.stamps[len(order) + 1]
+        if stale if y == x else chain.marks[x, y] == chain.stamps[y]:
             family = _choose(cache, scope, chain, y, place, y, misses)
             chain.totals[0] += cache.score[family] - cache.score[chain.family[y]]
             chain.family[y] = family
