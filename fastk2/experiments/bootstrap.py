@@ -13,16 +13,19 @@ from fastk2.names import Name
 from fastk2.output import PathLike
 from fastk2.scores import DEFAULT
 from fastk2.scoring.cache import Cache
+from fastk2.scoring.engine import Engine
 from fastk2.scoring.requests import padded
 from fastk2.scoring.splits import RESAMPLES, resample_weights, resampled
 from fastk2.search.job import Job, Options
 from fastk2.search.k2 import ranks_of, run_k2
 from fastk2.search.learn import choose, learn
 from fastk2_kernels.search.families import BEST
-from fastk2_kernels.threads import for_each
+from fastk2_kernels.threads import for_each, share_of
 
 _SCORES_A_CHUNK = 1 << 21
 """Replicates of K2 are counted together only until their first scores are this many."""
+_SMALL_BYTES = 1 << 23
+"""On less data, threads would mostly wait for each other's rounds, so each gets replicates and an engine of its own."""
 
 
 def bootstrap(
@@ -118,10 +121,21 @@ class Replicates:
         self.chunk_size = job.threads
         if self.engine is not None:
             self.chunk_size = max(min(self.engine.backend.rows_at_once // rows, _SCORES_A_CHUNK // variables**2), 1)
+            self._lanes = [self.engine]
+            if job.threads > 1 and job.backend_used == "cpu" and job.data.codes.nbytes < _SMALL_BYTES:
+                self._lanes = [job.engine(0, threads=1) for _ in range(min(job.threads, total))]
+                self.chunk_size = max(self.chunk_size, job.threads)
 
     def run(self, numbers: range) -> Votes:
         """The votes of those of the replicates that finish in time."""
-        return self._run_each(numbers) if self.engine is None else self._run_k2(numbers)
+        if self.engine is None:
+            return self._run_each(numbers)
+        size, found = share_of(len(numbers), len(self._lanes), len(numbers)), list[Votes]()
+        parts = [
+            (engine, numbers[i * size :][:size]) for i, engine in enumerate(self._lanes) if i * size < len(numbers)
+        ]
+        for_each(self.job.clock.stopping_all(lambda part: found.append(self._run_k2(*part))), parts, len(parts))
+        return sum(found[1:], found[0])
 
     def full_data_score(self, parents: list[list[int]]) -> float:
         if self.engine is None:
@@ -129,11 +143,10 @@ class Replicates:
         self.engine.reweight(None)
         return self.engine.graph_score(parents)
 
-    def _run_k2(self, numbers: range) -> Votes:
-        job, engine = self.job, self.engine
-        assert engine is not None
+    def _run_k2(self, engine: Engine, numbers: range) -> Votes:
+        job, threads = self.job, self.job.threads if engine is self.engine else 1
         assert job.order is not None
-        engine.reweight(resample_weights(job.data, self.resample, job.seed, numbers, job.threads))
+        engine.reweight(resample_weights(job.data, self.resample, job.seed, numbers, threads))
         cache = Cache(engine, job.rules.scope(BEST, engine.tie, job.order))
         ranks = ranks_of(job.order[None]).repeat(len(numbers), axis=0)
         families = run_k2(cache, ranks, cache.enter(padded(job.rules.start), len(numbers)), job.clock, lambda _: None)

@@ -77,13 +77,19 @@ class Job:
         self.clock.close()
 
     def engine(
-        self, work: float, score: Score | None = None, *, data: Dataset | None = None, divisor: int = 1
+        self,
+        work: float,
+        score: Score | None = None,
+        *,
+        data: Dataset | None = None,
+        divisor: int = 1,
+        threads: int = 0,
     ) -> Engine:
         """An engine for the job's score and data, or others. `work` is about how many expansions a variable it does."""
         engine = Engine(
             data or self.data,
             score or self.score,
-            threads=self.threads,
+            threads=threads or self.threads,
             backend=self.backend,
             order=self.rules.by_arity if self.order is None and score is None else self.order,
             work=work,
