@@ -40,7 +40,8 @@ def naming_file(path: PathLike) -> Iterator[None]:
 def read_text(path: Path) -> str:
     """The text of a file, unpacked if it is .gz."""
     raw = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    readings = charset_normalizer.from_bytes(raw, threshold=9, cp_isolation=["utf_8", "utf_16", "cp1252"])
+    known = ["utf_8", "utf_16", "cp1252"]
+    readings = charset_normalizer.from_bytes(raw, steps=1, chunk_size=32, threshold=9, cp_isolation=known)
     text = max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset, default=None)
     if text is None:
         raise InputError("It is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")

@@ -13,6 +13,7 @@ from fastk2.errors import InputError
 from fastk2.graph.dag import Dag
 from fastk2.names import Name
 from fastk2.network.network import Network
+from fastk2.network.tables import check_states
 
 _NOTE = re.compile(r"fastk2 = ([%\w]++)")
 
@@ -52,15 +53,20 @@ def reveal(network: Network, text: str) -> Network:
         originals = {original["id"]: original for original in (json.loads(unquote(note)) for note in notes)}
         names = {safe: originals[safe]["name"] if safe in originals else safe for safe in network.states}
         states = {safe: originals[safe]["states"] if safe in originals else network.states[safe] for safe in names}
+        cuts = {note["name"]: list(note["cuts"]) for note in originals.values() if note["cuts"] is not None}
+        dag = Dag(names.values(), [(names[parent], names[child]) for parent, child in network.dag.edges])
+        labels = {names[safe]: states[safe] for safe in names}
+        if all(len(states[safe]) == len(network.states[safe]) for safe in names):  # the tables need no second check
+            for name in {*labels, *cuts}:
+                check_states(name, labels[name])
+            return Network.from_positions(dag, labels, list(network.tables.values()), cuts)
         tables = {
             names[safe]: table[
                 tuple(slice(1 if len(states[v]) == 1 else None) for v in [*network.dag.parents(safe), safe])
             ]
             for safe, table in network.tables.items()
         }
-        cuts = {note["name"]: list(note["cuts"]) for note in originals.values() if note["cuts"] is not None}
-        dag = Dag(names.values(), [(names[parent], names[child]) for parent, child in network.dag.edges])
-        return Network(dag, {names[safe]: labels for safe, labels in states.items()}, tables, cuts)
+        return Network(dag, labels, tables, cuts)
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise InputError(
             f"The 'fastk2 =' notes that keep the original labels do not fit. Remove them. ({error})"

@@ -15,6 +15,10 @@ from fastk2.search.result import Result
 from fastk2_kernels.contract import Ints
 from fastk2_kernels.search.families import BEST
 from fastk2_kernels.search.greedy import advance_runs
+from fastk2_kernels.threads import for_each, share_of
+
+_WORTH_THREADS = 10_000
+"""Families to walk to."""
 
 
 def k2(data: Any, order: Iterable[Name], **options: Unpack[Options]) -> Result:
@@ -45,13 +49,25 @@ def ranks_of(orders: Ints) -> Ints:
     return ranks
 
 
-def run_k2(cache: Cache, ranks: Ints, roots: Ints, clock: Clock, report: Callable[[int], None]) -> Ints:
+def run_k2(
+    cache: Cache, ranks: Ints, roots: Ints, clock: Clock, report: Callable[[int], None], threads: int = 1
+) -> Ints:
     """Run K2 from the families `roots` under each row of `ranks`, scoring only what no earlier run has met.
 
     Return the final families, runs × variables. If time runs out, unfinished ones are complemented.
     """
-    reached, marks, misses = ~roots, np.empty(ranks.shape[1], np.uint8), new_misses(roots.size)
-    while (waiting := advance_runs(cache.families, cache.scope.tie, ranks, reached, marks, misses)) and clock.running():
-        report(waiting)
-        cache.fill(misses)
-    return reached
+    reached, size = ~roots, share_of(len(roots), threads if roots.size > _WORTH_THREADS else 1, len(roots))
+    parts = [slice(first, first + size) for first in range(0, len(roots), size)]
+    marks, misses = np.empty((len(parts), ranks.shape[1] + 64), np.uint8), [new_misses(roots[p].size) for p in parts]
+    waiting = [0] * len(parts)
+
+    def advance(i: int) -> None:
+        part = parts[i]
+        waiting[i] = advance_runs(cache.families, cache.scope.tie, ranks[part], reached[part], marks[i], misses[i])
+
+    while True:
+        for_each(advance, range(len(parts)), threads)
+        if not any(waiting) or not clock.running():
+            return reached
+        report(sum(waiting))
+        cache.fill(*misses)

@@ -177,7 +177,7 @@ class Runner:
         if cache.full:
             cache.clear()
         roots = cache.enter(padded(self.job.rules.start)).repeat(len(orders), axis=0)
-        families = run_k2(cache, ranks_of(orders), roots, self.job.clock, lambda _: None)
+        families = run_k2(cache, ranks_of(orders), roots, self.job.clock, lambda _: None, self.job.threads)
         finished = families.min(axis=1) >= 0
         orders, families = orders[finished], families[finished]
         scores = self._scores(families).sum(axis=1)
