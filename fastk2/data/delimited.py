@@ -141,7 +141,7 @@ class TextFile:
                 try:
                     text = self._tidied(piece, len(names), number, skip) if tidy else piece
                     parse = pyarrow.csv.ParseOptions(
-                        delimiter=self.separator, quote_char=self.quote, newlines_in_values=quoted
+                        delimiter=self.separator, quote_char=self.quote, newlines_in_values=quoted or tidy
                     )
                     read = pyarrow.csv.ReadOptions(column_names=keys, block_size=2 * MAX_LINE if tidy else block)
                     add_text(columns, pyarrow.csv.read_csv(pa.py_buffer(text), read, parse, convert))

@@ -11,6 +11,7 @@ import numpy as np
 from fastk2.data.column import Label
 from fastk2.errors import InputError
 from fastk2.graph.dag import Dag
+from fastk2.graph.edges import items_of
 from fastk2.names import Name
 from fastk2.network.network import Network
 from fastk2.network.tables import check_states
@@ -55,7 +56,7 @@ def reveal(network: Network, text: str) -> Network:
         states = {safe: originals[safe]["states"] if safe in originals else network.states[safe] for safe in names}
         cuts = {note["name"]: list(note["cuts"]) for note in originals.values() if note["cuts"] is not None}
         dag = Dag(names.values(), [(names[parent], names[child]) for parent, child in network.dag.edges])
-        labels = {names[safe]: states[safe] for safe in names}
+        labels = {name: tuple(items_of(states[safe], f"The states of {name!r}")) for safe, name in names.items()}
         if all(len(states[safe]) == len(network.states[safe]) for safe in names):  # the tables need no second check
             for name in {*labels, *cuts}:
                 check_states(name, labels[name])

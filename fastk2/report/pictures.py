@@ -15,7 +15,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fastk2.errors import InputError, unknown
+from fastk2.errors import unknown
 from fastk2.graph.display import PICTURES
 from fastk2.graph.formats import dot_label
 from fastk2.graph.text import choose_format
@@ -127,10 +127,7 @@ def draw(graph: Any, path: PathLike | None = None, *, against: Any = None, layou
 
 def preview(graph: Any) -> str | None:
     """The SVG for a notebook. There is none for a graph too large to read there."""
-    try:
-        picture = draw(graph)
-    except InputError:
-        return None
+    picture = draw(graph)
     return picture.svg if max(len(picture.nodes), len(picture.strokes)) <= MOST_LAYERED_EDGES else None
 
 
