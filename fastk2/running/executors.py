@@ -28,6 +28,8 @@ _RESUME = "Run the same again: an experiment, or a job with checkpoint= (--check
 def check_executor(executor: object) -> None:
     if not (executor is None or isinstance(executor, futures.Executor) or _is_client(executor)):
         raise InputError(f"executor must be a concurrent.futures.Executor or a Dask Client, not {executor!r}.")
+    if _is_client(executor) and getattr(executor, "asynchronous", False):
+        raise InputError("The Dask Client is asynchronous, but fastk2 blocks. Give one without asynchronous=True.")
 
 
 def _is_client(executor: object) -> bool:
@@ -69,7 +71,8 @@ class _Pool(Crew):
         pending: dict[futures.Future[Any], Any] = {}
 
         def collect() -> None:
-            done = futures.wait(pending, _POLL, futures.FIRST_COMPLETED).done
+            futures.wait(pending, _POLL, futures.FIRST_COMPLETED)
+            done = [future for future in pending if future.done()]  # `wait` overlooks those that a shutdown cancels
             for future in sorted(done, key=lambda future: future.cancelled() or future.exception() is not None):
                 task = pending.pop(future)
                 if type(future.exception()).__name__ == "KilledWorker":

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import multiprocessing
 import os
@@ -117,6 +118,29 @@ def test_the_data_travels_once_to_each_worker(executor, tmp_path, monkeypatch):
 def test_a_function_that_cannot_travel_is_refused(processes, data):
     with pytest.raises(InputError, match="top level of a module"):
         fastk2.restarts(data, 2, score=Custom(lambda counts: -counts.size), executor=processes)
+
+
+def test_a_shutdown_that_cancels_the_tasks_ends_the_job():
+    with ThreadPoolExecutor(1) as pool, hire(pool, lambda: str) as crew:
+        busy = threading.Event()
+        pool.submit(busy.wait)
+
+        def tasks():
+            yield 1
+            pool.shutdown(wait=False, cancel_futures=True)
+            busy.set()
+
+        with pytest.raises(InputError, match="stopped working"):
+            crew.run(tasks(), print, Clock(5, progress=False), grace=0)
+
+
+def test_an_asynchronous_client_is_refused(client, data):
+    async def call():
+        async with Client(client.scheduler.address, asynchronous=True, set_as_default=False) as other:
+            fastk2.restarts(data, 2, executor=other)
+
+    with pytest.raises(InputError, match="asynchronous"):
+        asyncio.run(call())
 
 
 def test_the_cluster_keeps_nothing_of_a_job_or_of_a_dead_client(client, data):
