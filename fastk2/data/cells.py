@@ -54,6 +54,8 @@ def plain(cell: object) -> Any:
         return plain(cell.astype(DATES).item() if cell.dtype.kind == "M" else cell.item())
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
         return None
+    if isinstance(cell, Decimal) and cell.is_finite() and cell == int(cell):
+        return int(cell)
     if isinstance(cell, float | Decimal):
         return None if math.isnan(cell) else number(float(cell))
     if isinstance(cell, bytes):
@@ -93,7 +95,13 @@ def cleaned(column: Column, na_values: Collection[str], notes: list[str]) -> Col
 
 def labels_of(column: Column) -> tuple[Label, ...]:
     """The values of a cleaned or declared column, as the labels of states."""
-    return tuple([value if type(value) is str else as_label(value) for value in column.values.tolist()])
+    return tuple([value if type(value) is str else as_label(value) for value in _as_list(column.values)])
+
+
+def _as_list(values: Any) -> list[Any]:
+    """NumPy would list dates in nanoseconds as integers."""
+    in_nanoseconds = isinstance(values, np.ndarray) and values.dtype == "datetime64[ns]"
+    return list((values.astype("datetime64[us]") if in_nanoseconds else values).tolist())
 
 
 def is_measurable(column: Column) -> bool:
@@ -107,7 +115,7 @@ def with_states(column: Column, states: Sequence[Label], na_values: Collection[s
     alike = {_spelling(label): position for position, label in enumerate(states)}
     folded = Counter(map(_folded, states))
     alike |= {word: i for i, label in enumerate(states) if folded[word := _folded(label)] == 1}
-    cells = column.values.tolist()
+    cells = _as_list(column.values)
     positions = []
     for cell in cells:
         tidy = plain(cell)

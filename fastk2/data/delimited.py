@@ -52,7 +52,8 @@ class TextFile:
                 start = stream.read(_SAMPLE)
             if len(start) == _SAMPLE and (end := max(start.rfind(b"\n"), start.rfind(b"\r"))) > 0:
                 start = start[: end + end % 2]  # whole characters, in UTF-16 too
-            match = charset_normalizer.from_bytes(start, threshold=9, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+            matches = charset_normalizer.from_bytes(start, threshold=9, cp_isolation=["utf_8", "utf_16", "cp1252"])
+            match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)  # `best` prefers â‰¥ to ≥
             if match is None:
                 raise InputError(
                     f"{self.where} is not text that fastk2 knows. If it is text, give encoding= (--encoding)."
@@ -130,13 +131,15 @@ class TextFile:
 
     def columns(self, names: Sequence[Name], skip: int, blanks: frozenset[str]) -> list[Column]:
         """Read the rows after the first `skip` lines."""
-        columns = [GrowingColumn(name, blanks) for name in names]
+        columns = [GrowingColumn(name, blanks, decimal_comma=self.separator == ";") for name in names]
         keys = [str(i) for i in range(len(names))]
         # Each block costs a little for each column, so wide files get larger ones.
         block = min(max(1 << 20, len(names) << 12), MAX_LINE)
         convert = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string()))
         for number, piece in enumerate(ahead(self.pieces(PIECE, skip))):
             quoted, convert.check_utf8 = self.quote.encode() in piece, not piece.isascii()
+            if quoted and b"\r" in piece:  # PyArrow loses half of a CRLF in quotes where a block ends
+                piece = piece.replace(b"\r\n", b"\n")
             for tidy in (self._is_loose(piece, quoted), True):
                 try:
                     text = self._tidied(piece, len(names), number, skip) if tidy else piece
@@ -149,14 +152,21 @@ class TextFile:
                 except pa.ArrowInvalid:
                     if tidy:
                         raise
-        return [replace(column, decimal_comma=True) if self.separator == ";" else column for column in finish(columns)]
+        return finish(columns)
 
     def _is_loose(self, piece: bytes, quoted: bool) -> bool:
         """Whether PyArrow would misread a piece without noticing, as it does a space before an opening quote."""
-        spaced = quoted and b" " in piece and f"{self.separator} {self.quote}".encode() in piece
+        spaced = quoted and b" " in piece and self._opens_after_spaces(piece)
         if spaced or self.comment or (quoted and self._ends_in_quotes(piece)):
             return True
         return self.separator == " " and any(gap in piece for gap in (b"  ", b"\t", b"\n ", b" \n", b" \r"))
+
+    def _opens_after_spaces(self, piece: bytes) -> bool:
+        """Whether a cell starts with spaces and a quote."""
+        if f" {self.quote}".encode() not in piece:
+            return False
+        before = f"{self.quote} +(?:[\r\n{re.escape(self.separator)}]|$)"
+        return bool(re.search(before.encode(), piece[::-1]))  # backwards, so that only the quotes are looked at
 
     def _tidied(self, piece: bytes, width: int, number: int, skip: int) -> bytes:
         """Rewrite a piece in strict form, without blank lines, or say which of its rows is ragged."""

@@ -17,7 +17,7 @@ from fastk2.data import saving
 from fastk2.data.cells import labels_of, number, plain, with_states
 from fastk2.data.column import Column, Table
 from fastk2.data.delimited import TextFile, find_separator
-from fastk2.data.frames import read_column
+from fastk2.data.frames import PANDAS_INDEX, read_column
 from fastk2.data.layout import SAMPLE_ROWS, Row, find_layout, trimmed
 from fastk2.data.options import Options
 from fastk2.data.pieces import GrowingColumn, add_piece, finish
@@ -160,7 +160,7 @@ def _read_parquet(path: Path) -> Table:
 
     with pyarrow.parquet.ParquetFile(path) as file:
         schema = file.schema_arrow
-        names = [name for name in schema.names if not name.startswith("__index_level_")]
+        names = [name for name in schema.names if not name.startswith(PANDAS_INDEX)]
         growing = [GrowingColumn(name) for name in names]
         for batch in file.iter_batches(max(1_000, 8_000_000 // max(len(names), 1)), columns=names):
             add_piece(growing, batch)

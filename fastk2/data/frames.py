@@ -12,6 +12,9 @@ from fastk2.data.column import Column, Table, code_type, objects
 from fastk2.errors import InputError
 from fastk2.names import Name
 
+PANDAS_INDEX = "__index_level_"
+"""How Arrow and Parquet start the name of a pandas index that has none."""
+
 
 def read_frame(source: Any) -> Table:
     """The columns of anything but a file."""
@@ -27,7 +30,8 @@ def read_frame(source: Any) -> Table:
         import pyarrow as pa
 
         table = pa.table(source)
-        columns = [read_column(name, cells) for name, cells in zip(table.column_names, table.columns, strict=True)]
+        named = zip(table.column_names, table.columns, strict=True)
+        columns = [read_column(name, cells) for name, cells in named if not name.startswith(PANDAS_INDEX)]
     else:
         array = source if isinstance(source, np.ma.MaskedArray) else _array(source)
         if array.ndim != 2:
@@ -51,7 +55,9 @@ def read_column(name: Name, cells: Any) -> Column:
     library = _library(cells)
     if library == "pandas":
         return _from_pandas(name, getattr(cells, "array", cells))
-    if library in ("polars", "pyarrow"):
+    if library == "polars" and str(getattr(cells, "dtype", "")) in ("Object", "Int128", "UInt128"):
+        cells = cells.to_list()  # Arrow has no such types, and would be given the objects' addresses
+    elif library in ("polars", "pyarrow"):
         return _from_arrow(name, cells)
     if (
         isinstance(cells, str | bytes | Mapping | set)
@@ -92,6 +98,8 @@ def _not_cells(name: Name, error: Exception) -> InputError:
 def _from_pandas(name: Name, cells: Any) -> Column:
     if hasattr(cells, "categories"):
         return Column(name, np.asarray(cells.categories), cells.codes, declared=True)
+    if hasattr(getattr(cells, "dtype", None), "pyarrow_dtype"):
+        return _from_arrow(name, cells.__arrow_array__())
     try:
         codes, values = sys.modules["pandas"].factorize(cells)
     except (TypeError, NotImplementedError) as error:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from fastk2_kernels.threads import available_cores, for_each
 _MANY_VALUES = 2_000
 _CELLS_A_CALL = 1 << 17
 _WORTH_RELEASING = 64 << 20
+_UNGROUPED = r"\d{4}|\.\d?\d?(\D|$)|\b0\."
 _NO_LABELS = pa.nulls(0, pa.string())
 _SPARE = pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, 8], np.int32)), pa.py_buffer(bytes(8)))
 """`pa.array` would import pandas."""
@@ -27,9 +29,10 @@ class GrowingColumn:
     `blanks` is given for a text file, whose dictionaries declare nothing: it lists the texts of missing cells.
     """
 
-    def __init__(self, name: Name, blanks: Collection[str] | None = None) -> None:
+    def __init__(self, name: Name, blanks: Collection[str] | None = None, *, decimal_comma: bool = False) -> None:
         self._name = name
         self._blanks = blanks
+        self._decimal_comma = decimal_comma
         self._declared = False
         self._values: list[Any] = []
         self._codes: list[Any] = []
@@ -39,8 +42,15 @@ class GrowingColumn:
     def add(self, cells: Any) -> None:
         """Append an Arrow array, chunked or not."""
         self.labels = None
+        if isinstance(cells.type, pa.BaseExtensionType):
+            cells = cells.cast(cells.type.storage_type)
         if pa.types.is_dictionary(cells.type):
             self._declared = self._blanks is None
+            chunks = cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells]
+            if any(chunk.dictionary != chunks[0].dictionary for chunk in chunks[1:]):
+                for chunk in chunks:  # Arrow cannot join dictionaries that hold a null or outgrow their indices
+                    self.add(chunk)
+                return
         elif pa.types.is_nested(cells.type):
             raise InputError(f"Column {self._name!r} holds {cells.type}, not labels or numbers. Remove it.")
         else:
@@ -49,11 +59,15 @@ class GrowingColumn:
         values, indices = cells.dictionary, cells.indices
         if indices.null_count:
             indices = indices.cast(pa.int32()).fill_null(-1)
-        if self._blanks is not None and len(values) > _MANY_VALUES:
+        if self._blanks is not None and len(values) > _MANY_VALUES and not self._may_mark_thousands(values):
             values = _as_numbers(values, self._blanks)
         self._values.append(values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values)
         self._codes.append(_pooled(len(indices), code_type(len(values))))
         self._codes[-1][:] = np.from_dlpack(indices)
+
+    def _may_mark_thousands(self, texts: Any) -> bool:
+        """Whether all could be whole numbers such as 1.200. As numbers, they would no longer show it."""
+        return self._decimal_comma and not pc.any(pc.match_substring_regex(texts, _UNGROUPED)).as_py()
 
     def add_numbered(self, labels: Any, codes: Any) -> None:
         """Append codes into `labels`, which start with the earlier ones."""
@@ -69,7 +83,8 @@ class GrowingColumn:
         """The whole column. The pieces are given up."""
         pieces, self._codes = self._codes, []
         parts, self._values = self._values, []
-        if len(parts) <= 1:
+        may_repeat = self._declared and parts[0].type in (pa.string(), pa.large_string())
+        if len(parts) <= 1 and not may_repeat:
             values, codes = (parts[0], pieces[0]) if parts else (pa.nulls(0), np.empty(0, np.int8))
         elif self.labels is not None:
             values, codes = self.labels, np.concatenate(pieces)
@@ -85,9 +100,12 @@ class GrowingColumn:
                     for lookup, piece in zip(lookups, pieces, strict=True)
                 ]
             )
+        column = Column(self._name, values, codes, self._declared, decimal_comma=self._decimal_comma)
+        if self._declared and (gaps := values.is_null(nan_is_null=True)).true_count:
+            column = column.only(~gaps.to_numpy(zero_copy_only=False))
         if pa.types.is_floating(values.type) or pa.types.is_integer(values.type) or pa.types.is_timestamp(values.type):
-            values = values.to_numpy(zero_copy_only=False)
-        return Column(self._name, values, codes, self._declared)
+            return replace(column, values=column.values.to_numpy(zero_copy_only=False))
+        return column
 
     def _in_one_type(self, parts: list[Any]) -> list[Any]:
         """Numbers if every piece can be, and otherwise text."""

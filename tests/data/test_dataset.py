@@ -1,6 +1,7 @@
 import json
 import pickle
 from datetime import date, timedelta
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -137,3 +138,55 @@ def test_dates_may_name_their_month():
 def test_na_values_apply_to_categories_too():
     data = Dataset({"a": pd.Categorical(["x", "unknown"])}, na_values="unknown")
     assert (data.states["a"], data.codes.tolist()) == (("x",), [[0, 255]])
+
+
+def dictionary(indices, values):
+    return pa.DictionaryArray.from_arrays(pa.array(indices, pa.int8()), values)
+
+
+@pytest.mark.parametrize("convert", [pa.table, lambda columns: pa.table(columns).to_pandas(types_mapper=pd.ArrowDtype)])
+@pytest.mark.parametrize(
+    ("chunks", "states", "codes"),
+    [
+        ([dictionary([0, 1, 2], ["z", None, "a", "unused"])], ("z", "a", "unused"), [0, 255, 1]),
+        ([dictionary([0, 1, 2], [2.5, np.nan, 1.0])], (2.5, 1), [0, 255, 1]),
+        ([dictionary([0, 1, 2], ["a", "b", "a"])], ("a", "b"), [0, 1, 0]),
+        ([dictionary([0, 1], ["a", None]), dictionary([0, None, 1], ["c", "a"])], ("a", "c"), [0, 255, 1, 255, 0]),
+        ([dictionary([1], range(100)), dictionary([99], range(100, 200))], tuple(range(200)), [1, 199]),
+        ([pa.array(["b", None, "a"], pa.string_view())], ("a", "b"), [1, 255, 0]),
+        (
+            [pa.ExtensionArray.from_storage(pa.uuid(), pa.array([b"a" * 16, None, b"b" * 16], pa.binary(16)))],
+            ("a" * 16, "b" * 16),
+            [0, 255, 1],
+        ),
+        ([pa.array([Decimal(2**60), Decimal(2**60 + 1)])], (2**60, 2**60 + 1), [0, 1]),
+    ],
+)
+def test_arrow_columns_of_every_make(convert, chunks, states, codes):
+    data = Dataset(convert({"x": pa.chunked_array(chunks)}))
+    assert (data.states["x"], data.codes.tolist()) == (states, [codes])
+
+
+def test_an_arrow_dictionary_may_hold_intervals():
+    table = pa.table(pd.DataFrame({"x": pd.cut([1, 4], 2)}))
+    assert Dataset(pa.concat_tables([table, table])).codes.tolist() == [[0, 1, 0, 1]]
+
+
+def test_the_index_of_a_frame_is_no_variable_of_its_arrow_table():
+    frame = pd.DataFrame({"x": [1, 2, 1, 2]}, index=[7, 3, 9, 4])
+    assert Dataset(pa.table(frame)).names == ("x",)
+
+
+@pytest.mark.parametrize("kind", [pl.Object, pl.Int128])
+def test_polars_types_that_arrow_lacks(kind):
+    data = Dataset(pl.DataFrame({"x": pl.Series(list(map(int, ["1000", "2000", "1000"])), dtype=kind)}))
+    assert (data.states["x"], data.codes.tolist()) == ((1000, 2000), [[0, 1, 0]])
+
+
+def test_dates_in_nanoseconds_can_be_states():
+    days, labels = (
+        pd.to_datetime(["2024-01-01", "2024-06-01"]).as_unit("ns"),
+        ("2024-01-01 00:00:00", "2024-06-01 00:00:00"),
+    )
+    assert Dataset({"x": pd.Categorical(days)}).states["x"] == labels
+    assert Dataset({"x": days}, states={"x": labels}).codes.tolist() == [[0, 1]]

@@ -53,6 +53,8 @@ RESAVINGS = {
     "spaces and decimal commas": text(" ").replace(".", ","),
     "padded": text(" , "),
     "quoted after spaces": text(", ", [[f'"{cell}"' for cell in row] for row in ROWS]),
+    "quoted and aligned": text(",   ", [[f'"{cell}"' for cell in row] for row in ROWS]),
+    "quoted and indented": text(",", [[f' "{row[0]}"', *row[1:]] for row in ROWS]),
     "title": "A survey\n\n" + text(),
     "padded title": "A survey;;;\n;;;\n" + text(";"),
     "sep line": "sep=;\n" + text(";"),
@@ -192,3 +194,21 @@ def test_the_kernel_for_large_files_numbers_labels_as_arrow_does(tmp_path, monke
     assert len(found.states["alike"]) == len(alike) + 1
     assert len(found.states["growing"]) > 126
     assert (found.states, found.codes.tolist()) == (expected.states, expected.codes.tolist())
+
+
+def test_a_quoted_crlf_survives_the_end_of_a_block(tmp_path):
+    row = 'a,"b\r\nc"\r\n'
+    padding = "x" * ((2**20 - len(",c\r\n") - row.index("\n")) % len(row))
+    data = read(tmp_path, f"k,v\r\n{padding},c\r\n" + row * 110_000, header=True)
+    assert data.states["v"] == ("b\nc", "c")
+
+
+@pytest.mark.parametrize("label", ["≥5", "✓"])
+def test_valid_utf8_is_read_as_utf8(tmp_path, label):
+    assert read(tmp_path, "a,b\n" + f"{label},1\nno,2\n" * 15).states["a"] == ("no", label)
+
+
+@pytest.mark.parametrize("rows", [500, 2_500])
+def test_points_that_may_mark_thousands_are_noted_however_many(tmp_path, rows):
+    data = read(tmp_path, "k;v;w\n" + "".join(f"a;{7 * i:,};{i / 8}\n".replace(",", ".") for i in range(rows)))
+    assert [note.split(":")[0] for note in data.notes if "thousands" in note] == ["Column 'v'"]
