@@ -1,6 +1,7 @@
 """A stand-in for the part of CuPy that the backend uses. It runs the CUDA source itself, compiled as C++.
 
 It is stricter than a device: it checks the types of a kernel's arguments, writes beside an array, and memory in use.
+A copy from pinned memory is as late as it may be on a device.
 """
 
 import contextlib
@@ -11,6 +12,7 @@ import os
 import re
 import subprocess
 import tempfile
+import threading
 import weakref
 from pathlib import Path
 from types import SimpleNamespace
@@ -34,6 +36,26 @@ def compiled(source):
         return ctypes.PyDLL(library)  # it keeps the GIL, because one block runs at a time
 
 
+class Pinned(bytearray):
+    """Pinned host memory. CuPy hands it out again once it is dropped, even if a copy from it is still queued."""
+
+
+class Stream(threading.local):
+    """Each thread's queue of copies from pinned memory."""
+
+    def __init__(self):
+        self.copies = []
+
+    def synchronize(self):
+        while self.copies:
+            target, source = self.copies.pop(0)
+            assert source() is not None, "pinned memory was dropped before it had been copied"
+            target[:] = source()
+
+
+STREAM = Stream()
+
+
 class Array:
     """Device memory. Like CuPy's, it does not pass for a NumPy array."""
 
@@ -46,7 +68,10 @@ class Array:
 
     def set(self, source):
         assert (source.shape, source.dtype) == (self.values.shape, self.dtype)
-        self.values[:] = source
+        if isinstance(getattr(source.base, "obj", source.base), Pinned):
+            STREAM.copies.append((self.values, weakref.ref(source)))
+        else:
+            self.values[:] = source
 
     def get(self, out=None):
         if out is None:
@@ -104,9 +129,9 @@ class Cupy:
             getDevice=lambda: 0,
             getDeviceProperties=lambda number: properties,
             memGetInfo=lambda: (self.free, memory),
-            deviceSynchronize=lambda: None,
+            deviceSynchronize=STREAM.synchronize,
         )
-        self.cuda = SimpleNamespace(runtime=runtime, alloc_pinned_memory=bytearray)
+        self.cuda = SimpleNamespace(runtime=runtime, alloc_pinned_memory=Pinned, get_current_stream=lambda: STREAM)
 
     def get_default_memory_pool(self):
         return SimpleNamespace(free_bytes=lambda: 0)

@@ -71,6 +71,7 @@ class Device:
                 pinned = np.frombuffer(self._cupy.cuda.alloc_pinned_memory(STAGING_BYTES), dtype, part.size)
                 pinned[:] = part
                 target[at : at + step].set(pinned)
+                self._cupy.cuda.get_current_stream().synchronize()  # `set` only queues the copy, and `pinned` is reused
 
         if source.size > step:  # one thread cannot fill pinned memory as fast as the bus empties it
             self._cupy.cuda.runtime.deviceSynchronize()  # other threads do not wait for this one's stream
