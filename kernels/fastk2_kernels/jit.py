@@ -1,5 +1,6 @@
 """The compile options of every Numba kernel, and the account of the time spent compiling."""
 
+import contextlib
 import functools
 import time
 from collections.abc import Callable
@@ -9,7 +10,10 @@ import numba
 import numpy as np
 from numba.core import event
 
-from fastk2_kernels.linking import KernelCompiler, StepCompiler
+from fastk2_kernels.linking import KernelCache, KernelCompiler, StepCompiler
+
+if numba.config.DISABLE_JIT:
+    raise ImportError("fastk2's kernels cannot run as plain Python. Unset NUMBA_DISABLE_JIT.")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,10 +27,10 @@ integer = cast(Callable[[Any], int], np.int64)
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is serial and releases the GIL, so threads can run it side by side."""
-    try:
-        return cast(Function, numba.njit(cache=True, pipeline_class=KernelCompiler, **_OPTIONS)(function))
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        return cast(Function, numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function))
+    compiled = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 def bound(compiled: Any, *arguments: Any) -> Callable[[], Any]:

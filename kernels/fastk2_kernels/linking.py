@@ -1,14 +1,19 @@
-"""Each kernel is optimised once, as a whole program. This is the only file that overrides Numba's internals.
+"""Each kernel is optimised once and cached, as a whole program. This is the only file that overrides Numba's internals.
 
 Left alone, Numba optimises and emits every step by itself, and again within each of its callers, and lets none lose an
 unused argument. That doubles the first run's wait, and makes a call with a tuple of arrays cost dozens of moves.
 """
 
+import contextlib
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numba
 from llvmlite.binding import Linkage
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -47,3 +52,39 @@ class StepCompiler(Compiler):
 
 class KernelCompiler(StepCompiler):
     library = _KernelLibrary
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+_SOURCES = _digest(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("[!.]*.py"))))
+
+
+class _CacheFiles(IndexDataCacheFile):
+    """Names each file by all that its code depends on.
+
+    Numba's own index misses a change in a step's file. It also numbers the files, so two processes that compile for
+    different types or CPUs at once can each be given the other's code.
+    """
+
+    def _name(self, key: object) -> str:
+        settings = numba.__version__, numba.config.OPT, numba.config.BOUNDSCHECK
+        return f"{_SOURCES}.{Path(self._index_name).stem}.{_digest(repr((key, settings)).encode())}.nbc"
+
+    def load(self, key: object) -> Any:
+        with contextlib.suppress(OSError):
+            return self._load_data(self._name(key))
+
+    def save(self, key: object, data: object) -> None:
+        with contextlib.suppress(OSError):  # on a full disk, the next process compiles again
+            self._save_data(self._name(key), data)
+            for file in Path(self._cache_path).glob("*.nb[ci]"):
+                if not file.name.startswith(_SOURCES):
+                    file.unlink()
+
+
+class KernelCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file = _CacheFiles(self.cache_path, self._impl.filename_base, _SOURCES)
