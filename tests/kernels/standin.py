@@ -123,7 +123,7 @@ class Cupy:
     RawModule = Module
 
     def __init__(self, memory=1 << 30):
-        self.free = memory
+        self.free, self.used, self.limit = memory, 0, 0
         properties = {"name": b"Stand-in", "totalGlobalMem": memory, "major": 9, "minor": 0}
         runtime = SimpleNamespace(
             getDevice=lambda: 0,
@@ -134,13 +134,14 @@ class Cupy:
         self.cuda = SimpleNamespace(runtime=runtime, alloc_pinned_memory=Pinned, get_current_stream=lambda: STREAM)
 
     def get_default_memory_pool(self):
-        return SimpleNamespace(free_bytes=lambda: 0)
+        return SimpleNamespace(free_bytes=lambda: 0, used_bytes=lambda: self.used, get_limit=lambda: self.limit)
 
     def empty(self, size, dtype):
         array = Array(size, dtype)
-        if array.values.nbytes > self.free:
+        if array.values.nbytes > self.free or 0 < self.limit < self.used + array.values.nbytes:
             raise MemoryError(f"Out of memory allocating {array.values.nbytes} bytes")
         self.free -= array.values.nbytes
+        self.used += array.values.nbytes
         weakref.finalize(array, self._release, array.values.nbytes)
         return array
 
@@ -151,3 +152,4 @@ class Cupy:
 
     def _release(self, size):
         self.free += size
+        self.used -= size

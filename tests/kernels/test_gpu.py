@@ -8,7 +8,7 @@ import pytest
 
 from fastk2_kernels.gpu import dense
 from fastk2_kernels.gpu.backend import GpuBackend
-from fastk2_kernels.gpu.device import CHUNK, COMPILE_OPTIONS, STAGING_BYTES, cuda_source
+from fastk2_kernels.gpu.device import CHUNK, COMPILE_OPTIONS, STAGING_BYTES, Device, cuda_source
 from tests.kernels import checks, standin
 from tests.kernels.checks import Expansion, Trial, as_requests, holds, random_terms
 from tests.strategies import Table, make_table, make_weights
@@ -132,6 +132,15 @@ def test_a_family_beyond_the_memory_is_split(make, launches, leave_free):
     trial = Trial(make, make_table(rng, [3, 200, 200, 2], 1200, ["uniform"] * 4), rng)
     trial.check_scores([Expansion(0, [1, 2], [3])])
     assert launches["count_tries"] > launches["score_tries"] > 2
+
+
+def test_the_limit_of_the_memory_pool_is_kept():
+    """As set by CUPY_GPU_MEMORY_LIMIT."""
+    cupy, rng = standin.Cupy(), np.random.default_rng(8)
+    cupy.limit = 200_000
+    table = make_table(rng, [2, 3, 4], 9000)
+    trial = Trial(lambda codes, arity, order: GpuBackend(codes, arity, Device(cupy), 1, order), table, rng)
+    trial.check_scores([Expansion(0, [1], [2])])
 
 
 def test_a_large_upload_arrives_whole(device):

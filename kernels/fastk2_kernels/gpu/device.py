@@ -56,8 +56,10 @@ class Device:
         )
 
     def free_bytes(self) -> int:
-        """What can still be allocated, counting the blocks that CuPy holds for reuse."""
-        return int(self._cupy.cuda.runtime.memGetInfo()[0] + self._cupy.get_default_memory_pool().free_bytes())
+        """What can still be allocated, counting the blocks that CuPy holds for reuse, within its pool's limit."""
+        pool = self._cupy.get_default_memory_pool()
+        free, limit = self._cupy.cuda.runtime.memGetInfo()[0] + pool.free_bytes(), pool.get_limit()
+        return int(min(free, max(limit - pool.used_bytes(), 0)) if limit else free)
 
     def upload(self, array: NDArray[Any], dtype: DTypeLike, threads: int = 1) -> DeviceArray:
         """Copy to the device, as a flat array. Kernels check neither types nor strides, so both are settled here."""
