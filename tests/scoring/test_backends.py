@@ -58,7 +58,7 @@ def test_auto_takes_the_gpu_only_for_large_work(device):
     ("fault", "message"),
     [
         (no_cupy, r"pip install 'fastk2\[cuda12\]'"),
-        (no_driver, "finds no GPU .it broke.*nvidia-smi"),
+        (no_driver, "finds no GPU .it broke.*nvidia-smi.*'spawn'"),
         (no_compiler, "do not compile.*it broke"),
         (no_memory, "Out of memory"),
         (wrong_answers, "differ from the CPU's"),

@@ -106,7 +106,8 @@ def find_device() -> Device:
     except RuntimeError as error:
         raise NoDevice(
             f"CUDA finds no GPU ({error}). Check that nvidia-smi lists one, that CUDA_VISIBLE_DEVICES does not hide "
-            "it, and that the NVIDIA driver is as new as CuPy's CUDA."
+            "it, and that the NVIDIA driver is as new as CuPy's CUDA. A process that was forked after CUDA started "
+            "cannot use it: start workers with the method 'spawn'."
         ) from error
     return _compiled(cupy, number)
 
