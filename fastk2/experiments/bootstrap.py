@@ -19,7 +19,7 @@ from fastk2.scoring.splits import RESAMPLES, resample_weights, resampled
 from fastk2.search.job import Job, Options
 from fastk2.search.k2 import ranks_of, run_k2
 from fastk2.search.learn import choose, learn
-from fastk2_kernels.search.families import BEST
+from fastk2_kernels.contract import BEST
 from fastk2_kernels.threads import for_each, share_of
 
 _SCORES_A_CHUNK = 1 << 21

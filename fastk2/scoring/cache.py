@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from fastk2.scores import PENALISED
 from fastk2.scoring.engine import Engine
-from fastk2_kernels.contract import Ints, Requests
+from fastk2_kernels.contract import NEAR, Ints, Requests
 from fastk2_kernels.search.families import (
     CHILD,
     COLUMNS,
     MOST_PARENTS,
     N_PARENTS,
-    NEAR,
     PARENTS,
     UNKNOWN,
     Families,
@@ -129,7 +128,7 @@ class Cache:
         )
         if n:
             requests = Requests(sample[:n], child[:n], parents[:n], pool, first[:n], start[: n + 1])
-            terms = self.engine.terms(requests)
+            terms = self.engine.terms(requests, self.scope.keep)
             if self._prunes:
                 drop_hopeless(self.families, requests, targets, terms.penalty, terms.kind)
             scores = self.engine.scores(requests, terms)

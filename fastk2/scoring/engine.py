@@ -11,7 +11,7 @@ from fastk2.scores import Score, Shape, tie_margin
 from fastk2.scoring.backends import open_backend
 from fastk2.scoring.requests import expansions
 from fastk2.scoring.table_scores import table_scorer
-from fastk2_kernels.contract import Floats, Ints, Requests, Terms, Weights
+from fastk2_kernels.contract import ALL, Floats, Ints, Requests, Terms, Weights
 from fastk2_kernels.threads import available_cores
 
 MOST_CONFIGURATIONS = 1e270
@@ -99,13 +99,15 @@ class Engine:
     def family_scores(self, parents: Sequence[Sequence[int]]) -> Floats:
         return self.scores(expansions(list(enumerate(parents))))
 
-    def terms(self, requests: Requests) -> Terms:
+    def terms(self, requests: Requests, keep: int = ALL) -> Terms:
         """The score's prior and penalty for each request, alone and with a candidate of each arity."""
         score, n = self.score, len(requests.child)
         if not (score.uses_shape or score.edge_penalty):
             constant = np.empty((n, 1))
             constant.fill(score.prior(1, 1))
-            return Terms(constant, np.zeros((n, 1)), np.zeros(len(self._arities), np.int32), self.divisor)
+            return Terms(
+                constant, np.zeros((n, 1)), np.zeros(len(self._arities), np.int32), self.divisor, keep, self.tie
+            )
         arity, arities, kind, adds = self._kinds
         if requests.parents.shape[1] > 50 and np.log(arity)[requests.parents].sum(1).max() > np.log(
             MOST_CONFIGURATIONS
@@ -119,7 +121,7 @@ class Engine:
         prior, penalty = np.empty(q.shape), score.cost_of_an_edge(len(kind), self.n_rows) * n_parents
         prior[:] = score.prior(q, shape.r)
         penalty += score.penalty(shape)
-        return Terms(prior, penalty, kind, self.divisor)
+        return Terms(prior, penalty, kind, self.divisor, keep, self.tie)
 
     @cached_property
     def _kinds(self) -> tuple[Floats, Floats, Ints, Floats]:

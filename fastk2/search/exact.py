@@ -13,7 +13,7 @@ from fastk2.search.job import Job, Options
 from fastk2.search.parent_sets import ParentSets, useful_parent_sets
 from fastk2.search.result import Result
 from fastk2.search.walking import Walks
-from fastk2_kernels.search.families import GAINS
+from fastk2_kernels.contract import GAINS
 from fastk2_kernels.search.subsets import best_sinks, spread_upward
 
 MOST_VARIABLES = 30

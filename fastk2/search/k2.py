@@ -12,8 +12,7 @@ from fastk2.scoring.cache import Cache, new_misses
 from fastk2.scoring.requests import padded
 from fastk2.search.job import Job, Options
 from fastk2.search.result import Result
-from fastk2_kernels.contract import Ints
-from fastk2_kernels.search.families import BEST
+from fastk2_kernels.contract import BEST, Ints
 from fastk2_kernels.search.greedy import advance_runs
 from fastk2_kernels.threads import for_each, share_of
 

@@ -14,8 +14,7 @@ from fastk2.search.orders import order_like, random_orders
 from fastk2.search.result import Result
 from fastk2.search.scored import Scored, crossed
 from fastk2.search.walking import CLIMB, Walks
-from fastk2_kernels.contract import Floats, Ints
-from fastk2_kernels.search.families import GAINS
+from fastk2_kernels.contract import GAINS, Floats, Ints
 from fastk2_kernels.search.orders import Chain, settle, sweep
 from fastk2_kernels.threads import for_each
 

@@ -18,8 +18,7 @@ from fastk2.search.k2 import ranks_of, run_k2
 from fastk2.search.orders import as_orders, random_orders
 from fastk2.search.result import Result
 from fastk2.search.rules import Parents, check_follows
-from fastk2_kernels.contract import Floats, Ints
-from fastk2_kernels.search.families import GAINS
+from fastk2_kernels.contract import GAINS, Floats, Ints
 
 DEFAULT_RUNS = 100
 _FAMILIES_A_CHUNK = 1 << 15

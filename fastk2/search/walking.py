@@ -8,8 +8,7 @@ from fastk2.scoring.cache import Cache, new_misses
 from fastk2.scoring.engine import Engine
 from fastk2.search.job import Job
 from fastk2.search.scored import Scored
-from fastk2_kernels.contract import Ints
-from fastk2_kernels.search.families import GAINS, NEAR
+from fastk2_kernels.contract import GAINS, NEAR, Ints
 from fastk2_kernels.search.walks import NEW, PROPOSALS, STAGE, STEPS, STREAM, Plan, Walkers, advance_walkers
 
 CLIMB = Plan(kicks=0, proposals=0, hot=1.0, cold=1.0, patience=0)

@@ -24,6 +24,13 @@ MAX_STATES = 65_535
 MAX_TOTAL_WEIGHT = 2**50
 SMALLEST_PRIOR = 1e-290
 
+# Which candidates of an expansion the caller keeps.
+ALL = 0
+BEST = 1  # the best and its equals if they gain, for a search that may take any candidate
+GAINS = 2  # all that improve the family
+NEAR = 3  # those, and at least the NEAREST best of all, for a search that also moves downhill
+NEAREST = 32
+
 
 class Requests(NamedTuple):
     """A batch of expansions: for a child and its parents, what does each candidate add?
@@ -56,6 +63,10 @@ class Terms(NamedTuple):
     kind: Ints
     """For each variable, the column of `prior` and `penalty` that applies when it is the candidate."""
     divisor: float = 1.0
+    keep: int = ALL
+    """The other candidates may get −inf. `selection.bar_for` has the rule."""
+    tie: float = 0.0
+    """Scores closer than this are equal."""
 
 
 class Cells(NamedTuple):

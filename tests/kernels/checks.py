@@ -10,7 +10,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastk2_kernels.contract import SMALLEST_PRIOR, Requests, Terms, fixed_point_scale
+from fastk2_kernels.contract import BEST, GAINS, NEAR, NEAREST, SMALLEST_PRIOR, Requests, Terms, fixed_point_scale
 from tests.reference import Reference
 from tests.strategies import Table, generators, make_table, make_weights, samples, tables, wide_tables
 
@@ -173,6 +173,29 @@ def batching_changes_no_bit(make, data):
         np.testing.assert_array_equal(alone, together[requests.start[i] : requests.start[i + 1]])
 
 
+def a_search_loses_no_candidate_that_it_keeps(make, data):
+    """Penalties put half of the candidates just over the bar, where any error would lose them, and the rest below."""
+    rng, n, tie = data.draw(generators), data.draw(st.sampled_from([7, 40, 120])), 1e-3
+    arity = np.sort(rng.choice([1, 2, 2, 2, 3, 3, 4, 9], n)) if rng.integers(2) else rng.choice([2, 2, 3, 6, 100], n)
+    table = make_table(rng, arity.tolist(), int(rng.choice([5, 300, 3000])))
+    backend, order = make(*table, None), list(range(n))
+    backend.reweight(rng.integers(rng.choice([2, 30, 2000, 10**6]), size=(1, table.codes.shape[1])) + 1)
+    child, *parents = rng.permutation(n)[: rng.integers(1, 5)].tolist()
+    requests, prior = as_requests([Expansion(child, parents, order)], order), rng.choice(PRIORS)
+    priors = np.full(n + 1, prior) if rng.integers(2) else max(prior, 1e-9) / np.append(1, table.arity)
+    terms = Terms(priors[None], np.zeros((1, n + 1)), ints(order) + 1, float(rng.choice([1, 1, 1, 5])))
+    plain, kept = backend.scores(requests, terms), rng.random(n) < 0.5
+    lift = data.draw(st.sampled_from([2 * tie, 1e4]))
+    terms.penalty[0, 1:] = np.nan_to_num(plain[1:] - plain[0], neginf=0) - np.where(kept, lift, -1e9)
+    exact = backend.scores(requests, terms)
+    for keep in BEST, GAINS, NEAR:
+        scores = backend.scores(requests, terms._replace(keep=keep, tie=tie))
+        wanted = np.append(True, kept)
+        wanted[1 + np.argsort(-exact[1:])[: NEAREST * (keep == NEAR)]] = True
+        np.testing.assert_array_equal(scores[wanted], exact[wanted])
+        assert ((scores == exact) | (scores == -np.inf)).all()
+
+
 PROPERTIES = [
     scores_match_the_reference,
     wide_tables_match_the_reference,
@@ -180,6 +203,7 @@ PROPERTIES = [
     families_grow_as_under_k2,
     reweighting_forgets_earlier_counts,
     batching_changes_no_bit,
+    a_search_loses_no_candidate_that_it_keeps,
 ]
 
 

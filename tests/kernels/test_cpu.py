@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
+from fastk2_kernels.contract import GAINS, Terms
 from fastk2_kernels.cpu import backend as backend_module
 from fastk2_kernels.cpu.backend import CpuBackend
 from fastk2_kernels.cpu.encoding import encode_integers
 from fastk2_kernels.cpu.planning import Costs
-from tests.kernels.checks import PROPERTIES, Expansion, Trial, holds
+from tests.kernels.checks import PROPERTIES, Expansion, Trial, as_requests, holds
 from tests.strategies import make_table, make_weights
 
 METHODS = {
@@ -79,6 +80,16 @@ def test_merging_equal_rows_changes_no_score(monkeypatch, kinds):
     assert trial.backend._packed.segments[:, 1].sum() < rows / 2
     trial.backend.costs = METHODS["codes"]
     trial.check_scores([Expansion(4, [3, 2, 1], trial.order)])
+
+
+@pytest.mark.parametrize("prior", [0.0, 0.01, 1.0])
+def test_rough_scores_rule_out_what_is_clearly_below_the_bar(prior):
+    rng, order = np.random.default_rng(4), list(range(40))
+    table = make_table(rng, [2, 3] * 20, 2000, ["uniform"] * 40)
+    table.codes[8] = table.codes[0]
+    terms = Terms(np.array([[prior, prior]]), np.array([[0.0, 30.0]]), np.ones(40, np.int32), keep=GAINS)
+    scores = CpuBackend(*table).scores(as_requests([Expansion(0, [1], order)], order), terms)
+    assert np.flatnonzero(scores[1:] > -np.inf).tolist() == [8]
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int16, np.int32, np.int64, np.uint64, ">i4", np.bool_])

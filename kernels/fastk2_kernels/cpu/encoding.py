@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastk2_kernels.contract import MAX_STATES, Codes, Ints
 from fastk2_kernels.cpu.simd import equal_bits, transpose_bytes
-from fastk2_kernels.jit import kernel
+from fastk2_kernels.jit import integer, kernel
 from fastk2_kernels.threads import for_each
 
 Integers = NDArray[np.integer[Any]]
@@ -90,7 +90,7 @@ def _narrow(source: Integers, target: Bytes) -> int:
     for i in range(len(source)):
         value = source[i]
         target[i], seen = value, source.dtype.type(seen | value)
-    return int(min(np.uint64(seen), np.uint64(256)))
+    return integer(min(np.uint64(seen), np.uint64(256)))
 
 
 @kernel
@@ -138,7 +138,7 @@ def _renumber(codes: Bytes, first: int, last: int, arity: Ints, distinct: Bytes)
             count += table[value]
             table[value] = count - 1  # the code of each value, and of the absent ones above it
         arity[variable] = count
-        if count < highest - lowest + 1:
+        if count < integer(highest) - lowest + 1:
             for i in range(len(column)):
                 column[i] = table[column[i]]
         elif lowest:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from fastk2_kernels.contract import Floats, Ints, Longs, Requests, Terms
+from fastk2_kernels.contract import Floats, Longs, Requests, Terms
 from fastk2_kernels.cpu.counting import count_by_masks, count_by_sorting, subtract
-from fastk2_kernels.cpu.packing import FIRST_ROW, N_ROWS, SHIFT, Packed
+from fastk2_kernels.cpu.lines import list_lines
+from fastk2_kernels.cpu.packing import FIRST_ROW, N_ROWS, NO_BITS, SHIFT, Packed
 from fastk2_kernels.cpu.planning import UNSUITED, Costs, plan, sample_rows
 from fastk2_kernels.cpu.records import (
     LENGTH,
@@ -20,8 +21,9 @@ from fastk2_kernels.cpu.records import (
     Store,
     hold,
 )
-from fastk2_kernels.cpu.reduction import add_terms
-from fastk2_kernels.cpu.rowsets import MOST_ROWS, Bytes
+from fastk2_kernels.cpu.reduction import sum_alone, sum_chosen
+from fastk2_kernels.cpu.rowsets import MOST_ROWS
+from fastk2_kernels.cpu.screening import screen
 from fastk2_kernels.cpu.simd import fetch_add
 from fastk2_kernels.cpu.terms import prepare
 from fastk2_kernels.cpu.workspace import WAVE_CELLS, Workspace
@@ -137,37 +139,53 @@ def score_requests(
     scale: float,
     scores: Floats,
 ) -> bool:
-    """Answer some of the queue's requests, and return whether any are left. A candidate without bits gets rubbish."""
+    """Answer some of the queue's requests, and return whether any are left. A candidate without bits gets −inf."""
     prepare(space.memo, scale, terms.divisor)
-    sums, spent = scores.view(np.int64), 0.0
+    spent = 0.0
     while queue[NEXT] < len(requests.child) and spent < _MOST_CYCLES:
         end, cycles = _count_wave(packed, held, space, costs, requests, queue)
         place, spent = 0, spent + cycles + 2000
         while place < end:
             record = space.records[np.uint64(place) :]
-            request = integer(record[REQUEST])
-            own, child = slice(requests.start[request], requests.start[request + 1]), integer(requests.child[request])
-            candidates = requests.pool[_in_pool(requests, request)]
-            family = record[VARIABLES : VARIABLES + record[N_VARIABLES]]
-            for variable in family:
-                space.marks[variable] = 1
-            add_terms(
-                packed, space, record, end - place, child, candidates, terms.prior[request], terms.kind, sums[own]
-            )
-            _finish(candidates, terms.penalty[request], terms.kind, 1 / scale, sums[own], scores[own], space.marks)
-            for variable in family:
-                space.marks[variable] = 0
+            _score_record(packed, space, record, end - place, requests, terms, 1 / scale, scores)
             place += record[LENGTH]
     return bool(queue[NEXT] < len(requests.child))
 
 
 @inline
-def _finish(
-    candidates: Ints, penalty: Floats, kind: Ints, unit: float, sums: Longs, scores: Floats, marks: Bytes
+def _score_record(
+    packed: Packed,
+    space: Workspace,
+    record: Counts,
+    spare: int,
+    requests: Requests,
+    terms: Terms,
+    unit: float,
+    scores: Floats,
 ) -> None:
-    """Turn one request's sums into scores, which share their memory. The family has `marks`."""
-    scores[0] = sums[0] * unit - penalty[0]
-    for i in range(1, len(sums)):
-        candidate = np.uint32(candidates[np.uint64(i - 1)])
-        score = sums[np.uint64(i)] * unit - penalty[np.uint32(kind[candidate])]
-        scores[np.uint64(i)] = -np.inf if marks[candidate] else score
+    """Answer a record's request. `record[spare:]` is free, and `unit` is 1 in fixed point."""
+    request, likelihood = integer(record[REQUEST]), True
+    priors, penalty, first = terms.prior[request], terms.penalty[request], requests.start[request]
+    candidates, answers = requests.pool[_in_pool(requests, request)], scores[first + 1 : requests.start[request + 1]]
+    for prior in priors:
+        likelihood &= prior == 0
+    family = list_lines(packed, space, record, spare, requests.child[request], likelihood)
+    scores[first] = sum_alone(space, record, family, priors[0]) * unit - penalty[0]
+
+    members, n = record[VARIABLES : VARIABLES + record[N_VARIABLES]], 0
+    for variable in members:
+        space.marks[variable] = 1
+    bar = screen(packed, space, record, family, candidates, terms, request, scores[first], answers)
+    for i in range(len(candidates)):
+        if not answers[i] <= bar:
+            candidate, space.chosen[np.uint64(n)] = np.uint32(candidates[i]), i
+            n += (packed.first_bit[candidate] != NO_BITS) & (space.marks[candidate] == 0)
+        answers[i] = -np.inf
+    for variable in members:
+        space.marks[variable] = 0
+
+    sums = answers.view(np.int64)
+    sum_chosen(packed, space, record, family, candidates, space.chosen[:n], priors, terms.kind, sums)
+    for place in space.chosen[:n]:
+        at = np.uint32(place)
+        answers[at] = sums[at] * unit - penalty[np.uint32(terms.kind[np.uint32(candidates[at])])]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastk2_kernels.contract import Codes, Ints, Longs
-from fastk2_kernels.cpu.simd import LANES, equal_bits, load, store, transposed_bits, transposed_bytes, zero_words
+from fastk2_kernels.cpu.simd import INTS, LANES, equal_bits, load, store, transposed_bits, transposed_bytes, zero_words
 from fastk2_kernels.cpu.vectors import VECTOR_BITS
 from fastk2_kernels.jit import inline, integer, kernel, step
 from fastk2_kernels.threads import for_each
@@ -31,6 +31,8 @@ class Packed(NamedTuple):
     arity: Ints
     first_bit: Ints
     """The bit of each variable's state 1, or NO_BITS."""
+    spans: Ints
+    """At a variable's first bit, how many bits it has. Elsewhere 0."""
     n_bits: int
     bitmaps: Longs
     """(Bits + variables) × words, flat: the rows that have each bit, then those in state 0 of each variable."""
@@ -74,9 +76,10 @@ def room_for(n_bits: int, n_variables: int, n_rows: int) -> tuple[Longs, int, Lo
 def pack(codes: Codes, arity: Ints, order: Ints, threads: int) -> Packed:
     """One sample of all the rows. The variables get their bits in `order`."""
     first_bit, n_rows = np.empty(len(arity), np.int32), codes.shape[1]
-    n_bits = _assign_bits(arity, order, first_bit)
+    spans = np.zeros(MOST_STATES_AS_BITS * len(arity) + INTS, np.int32)
+    n_bits = _assign_bits(arity, order, first_bit, spans)
     room = room_for(n_bits, len(arity), n_rows)
-    packed = Packed(codes, arity, first_bit, n_bits, *room, _IN_PLACE, np.array([[0, n_rows, 0]]), _ONE_SAMPLE)
+    packed = Packed(codes, arity, first_bit, spans, n_bits, *room, _IN_PLACE, np.array([[0, n_rows, 0]]), _ONE_SAMPLE)
     for_words(_pack_words, packed, threads)
     return packed
 
@@ -92,12 +95,12 @@ def for_words(fill: Any, packed: Packed, threads: int, *others: Any) -> None:
 
 
 @kernel
-def _assign_bits(arity: Ints, order: Ints, first_bit: Ints) -> int:
+def _assign_bits(arity: Ints, order: Ints, first_bit: Ints, spans: Ints) -> int:
     n_bits = 0
     for variable in order:
         first_bit[variable] = NO_BITS
         if arity[variable] <= MOST_STATES_AS_BITS:
-            first_bit[variable] = n_bits
+            first_bit[variable], spans[n_bits] = n_bits, arity[variable] - 1
             n_bits += arity[variable] - 1
     return n_bits
 

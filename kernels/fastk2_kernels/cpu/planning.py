@@ -40,7 +40,7 @@ from fastk2_kernels.cpu.records import (
 )
 from fastk2_kernels.cpu.rowsets import MOST_KEYS, MOST_ROWS
 from fastk2_kernels.cpu.simd import HAS_VECTOR_POPCOUNT, INTS
-from fastk2_kernels.cpu.workspace import MOST_CELLS, Workspace
+from fastk2_kernels.cpu.workspace import MOST_CELLS, MOST_COLUMNS, Workspace
 from fastk2_kernels.jit import inline, integer
 
 BLOCK = 1 << 12
@@ -93,6 +93,8 @@ def plan(packed: Packed, held: Store, space: Workspace, costs: Costs, record: Co
         maskable &= packed.first_bit[record[VARIABLES + i]] != NO_BITS
         if keys > min(MOST_KEYS, 16 * packed.codes.shape[1] + 4096):
             return UNSUITED
+    if len(candidates) > MOST_COLUMNS:
+        return UNSUITED
     width = bits = 0
     for candidate in candidates:
         first_bit, own = packed.first_bit[np.uint32(candidate)], packed.arity[np.uint32(candidate)] - 1

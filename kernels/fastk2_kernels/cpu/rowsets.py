@@ -11,16 +11,17 @@ from fastk2_kernels.cpu.records import N_VARIABLES, VARIABLES, Counts
 from fastk2_kernels.cpu.simd import (
     INTS,
     LANES,
-    first_lanes,
+    as_ints,
     four_zero_words,
     lane_numbers,
     load,
     load_like,
-    lowest_bit,
     store,
     store_where,
+    to_floats,
     transposed_bits,
     two_zero_words,
+    where_positive,
     zero_words,
 )
 from fastk2_kernels.cpu.vectors import VECTOR_BITS
@@ -53,7 +54,7 @@ def list_rows(mask: Shorts, start: int, pieces: int, shift: int, listed: Rows) -
         store(listed, head, _first_rows(entries) << shift)
         entries = entries & entries - 1
         head, tail = head + INTS, tail + store_where(listed, tail, entries, entries << 16)
-    entries, taken = first_lanes(load(listed, head), tail - head), tail - head
+    entries, taken = where_positive(tail - head - lane_numbers(), load(listed, head)), tail - head
     while taken:
         taken = store_where(listed, head, _first_rows(entries) << shift, entries << 16)
         head, entries = head + taken, entries & entries - 1
@@ -62,7 +63,8 @@ def list_rows(mask: Shorts, start: int, pieces: int, shift: int, listed: Rows) -
 
 @inline
 def _first_rows(entries: Any) -> Any:
-    return (entries >> 16 << 4) + lowest_bit(entries)
+    """The place of the lowest set bit is its exponent as a float."""
+    return (entries >> 16 << 4) + (as_ints(to_floats(entries & 0 - entries)) >> 23) - 127
 
 
 @step

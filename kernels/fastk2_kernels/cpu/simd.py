@@ -10,7 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from fastk2_kernels.cpu.vectors import FEATURES, LANE, VECTOR_BITS, WORD, Call, Vector, operation
+from fastk2_kernels.cpu.vectors import FEATURES, FLOAT, LANE, VECTOR_BITS, WORD, Call, Vector, operation
 
 LANES = VECTOR_BITS // 64
 """64-bit words in a vector."""
@@ -37,19 +37,20 @@ def _like_last(*kinds: Any) -> Any:
 _NOTHING, _INTEGER = _always(types.none), _always(types.int64)
 
 
-def _zeros(lanes: int) -> Callable[[], Any]:
-    return operation(_always(Vector(64, lanes)))(lambda call: ir.Constant(call.result.ir, None))
+def _zeros(lane: Any, lanes: int) -> Callable[[], Any]:
+    return operation(_always(Vector(lane, lanes)))(lambda call: ir.Constant(call.result.ir, None))
 
 
-zero_words, two_zero_words, four_zero_words = _zeros(LANES), _zeros(2), _zeros(4)
+zero_words, two_zero_words, four_zero_words = _zeros(WORD, LANES), _zeros(WORD, 2), _zeros(WORD, 4)
+zero_floats = _zeros(FLOAT, INTS)
 
 
-@operation(_always(Vector(32)))
+@operation(_always(Vector(LANE)))
 def lane_numbers(call: Call) -> Any:
     return ir.Constant(call.result.ir, list(range(INTS)))
 
 
-@operation(lambda array, _: Vector(array.dtype.bitwidth))
+@operation(lambda array, _: Vector(ir.IntType(array.dtype.bitwidth)))
 def load(call: Call, array: Any, index: Any) -> Any:
     return call.load(array, index, call.result.ir)
 
@@ -64,7 +65,8 @@ def load_word(call: Call, array: Any, index: Any) -> Any:
 def load_like(call: Call, array: Any, index: Any, like: Any) -> Any:
     """A vector of the same type as `like`, with one element of the array in each lane."""
     value = call.load(array, index, ir.VectorType(call.element(), like.type.count))
-    return value if value.type == like.type else call.builder.zext(value, like.type)
+    resize = call.builder.trunc if call.element().width > like.type.element.width else call.builder.zext
+    return resize(value, like.type)
 
 
 @operation(_NOTHING)
@@ -93,21 +95,32 @@ def store_where(call: Call, array: Any, index: Any, value: Any, condition: Any) 
     return builder.ctpop(bits)
 
 
-@operation(_same)
-def first_lanes(call: Call, value: Any, count: Any) -> Any:
-    """The vector with zeros after its first `count` lanes."""
-    numbers = ir.Constant(value.type, list(range(value.type.count)))
-    kept = call.builder.icmp_signed("<", numbers, call.spread(count, value.type))
+@operation(_like_last)
+def where_positive(call: Call, condition: Any, value: Any) -> Any:
+    """The lanes of `value` whose `condition` is above 0, and zeros."""
+    kept = call.builder.icmp_signed(">", condition, ir.Constant(condition.type, None))
     return call.builder.select(kept, value, ir.Constant(value.type, None))
 
 
-@operation(_same)
-def lowest_bit(call: Call, value: Any) -> Any:
-    """The place of the lowest set bit of each 32-bit lane, which is the exponent of that bit as a float."""
-    builder, kind = call.builder, value.type
-    power = builder.sitofp(builder.and_(value, builder.neg(value)), ir.VectorType(ir.FloatType(), kind.count))
-    exponent = builder.lshr(builder.bitcast(power, kind), call.spread(WORD(23), kind))
-    return builder.sub(exponent, call.spread(WORD(127), kind))
+def _converting(instruction: str, lane: Any) -> Callable[[Any], Any]:
+    return operation(_always(Vector(lane)))(lambda call, x: getattr(call.builder, instruction)(x, call.result.ir))
+
+
+to_floats = _converting("sitofp", FLOAT)
+as_floats, as_ints = _converting("bitcast", FLOAT), _converting("bitcast", LANE)
+"""These two keep the bits."""
+
+
+@operation(_NOTHING)
+def add_to(call: Call, array: Any, index: Any, value: Any) -> None:
+    """Add floats to an array of doubles."""
+    wide = ir.VectorType(call.element(), value.type.count)
+    call.store(array, index, call.builder.fadd(call.load(array, index, wide), call.builder.fpext(value, wide)))
+
+
+@operation(_INTEGER)
+def largest_lane(call: Call, value: Any) -> Any:
+    return call.builder.sext(call.llvm("llvm.vector.reduce.smax.{}", LANE, value), WORD)
 
 
 @operation(_same)

@@ -105,7 +105,7 @@ def sum_terms(
         keep, total = 0xFFFF if candidate != ALONE else 0, 0
         for configuration in range(len(configurations) - 1):
             top, end = configurations[configuration], configurations[configuration + 1]
-            if starts[end] - starts[top] == 1:
+            if integer(starts[end]) - starts[top] == 1:
                 weight = weights[starts[top]] if len(weights) else 1
                 total += term(memo, f, weight) - term(memo, g, weight)
                 continue

@@ -1,6 +1,7 @@
 """A vector type for Numba, as wide as the machine's, and the way to write operations on it in LLVM IR.
 
-Vectors have the operators & | ^ + − << >>, whose right side may also be an integer. `simd` has the rest.
+Vectors of integers have the operators & | ^ + − << >>, and those of floats + − ×. One side may be a number.
+`simd` has the rest.
 """
 
 import operator
@@ -18,12 +19,19 @@ FEATURES = set((codegen.get_host_cpu_features() if config.CPU_FEATURES is None e
 VECTOR_BITS = 512 if "+avx512bw" in FEATURES else 256
 """LLVM splits a vector that is wider than the machine's."""
 
-LANE, WORD = ir.IntType(32), ir.IntType(64)
+LANE, WORD, FLOAT = ir.IntType(32), ir.IntType(64), ir.FloatType()
+
+
+def _bits(kind: Any) -> int:
+    if isinstance(kind, ir.VectorType):
+        return int(kind.count * _bits(kind.element))
+    return int(kind.width if isinstance(kind, ir.IntType) else 32 if kind == FLOAT else 64)
 
 
 class Vector(types.Type):
-    def __init__(self, lane_bits: int, lanes: int | None = None) -> None:
-        self.ir = ir.VectorType(ir.IntType(lane_bits), lanes or VECTOR_BITS // lane_bits)
+    def __init__(self, lane: Any, lanes: int | None = None) -> None:
+        self.floats = lane == FLOAT
+        self.ir = ir.VectorType(lane, lanes or VECTOR_BITS // _bits(lane))
         super().__init__(f"Vector({self.ir})")
 
 
@@ -51,8 +59,7 @@ class Call:
         """Point into a flat array of the first argument's type. `NUMBA_BOUNDSCHECK=1` checks this too."""
         array = self.context.make_array(self.types[0])(self.context, self.builder, array)
         if self.context.enable_boundscheck:
-            bits = pointee.count * pointee.element.width if isinstance(pointee, ir.VectorType) else pointee.width
-            for end in index, self.builder.add(index, WORD(bits // self.element().width - 1)):
+            for end in index, self.builder.add(index, WORD(_bits(pointee) // _bits(self.element()) - 1)):
                 cgutils.do_boundscheck(self.context, self.builder, end, array.nitems)
         return self.builder.bitcast(self.builder.gep(array.data, [index]), pointee.as_pointer())
 
@@ -62,12 +69,10 @@ class Call:
     def store(self, array: Any, index: Any, value: Any) -> None:
         self.builder.store(value, self.pointer(array, index, value.type), align=1)
 
-    def spread(self, word: Any, kind: Any) -> Any:
-        """A vector with the low bits of `word` in every lane."""
-        empty, lane = (
-            ir.Constant(kind, None),
-            word if word.type == kind.element else self.builder.trunc(word, kind.element),
-        )
+    def spread(self, number: Any, kind: Any) -> Any:
+        """A vector with a word or a double, narrowed, in every lane."""
+        narrow = self.builder.fptrunc if kind.element == FLOAT else self.builder.trunc
+        empty, lane = ir.Constant(kind, None), narrow(number, kind.element)
         return self.shuffle(self.builder.insert_element(empty, lane, LANE(0)), empty, [0] * kind.count)
 
     def shuffle(self, a: Any, b: Any, lanes: list[int]) -> Any:
@@ -108,28 +113,30 @@ def operation(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Call
     return decorate
 
 
-def _define(symbol: Callable[..., Any], instruction: str) -> None:
+def _define(symbol: Callable[..., Any], on_integers: str, on_floats: str = "") -> None:
     def result(a: Any, b: Any) -> Any:
-        return a if isinstance(a, Vector) and (a == b or isinstance(b, types.Integer)) else None
+        vector, other = (a, b) if isinstance(a, Vector) else (b, a)
+        if isinstance(vector, Vector) and (on_floats or not vector.floats):
+            return vector if a == b or isinstance(other, types.Float if vector.floats else types.Integer) else None
+        return None
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         call = Call(context, builder, signature, args)
-        a, b = call.args
-        return getattr(builder, instruction)(a, b if b.type == a.type else call.spread(b, a.type))
+        a, b = (side if side.type == call.result.ir else call.spread(side, call.result.ir) for side in call.args)
+        if call.result.floats:
+            return getattr(builder, on_floats)(a, b, flags=["contract"])
+        return getattr(builder, on_integers)(a, b)
 
     type_callable(symbol)(lambda context: result)
-    for right in Vector, types.Integer:
-        lower_builtin(symbol, Vector, right)(generate)
+    for sides in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
+        lower_builtin(symbol, *sides)(generate)
 
 
-_INSTRUCTIONS = {
-    "and_": "and_",
-    "or_": "or_",
-    "xor": "xor",
-    "add": "add",
-    "sub": "sub",
-    "lshift": "shl",
-    "rshift": "lshr",
-}
-for _name, _instruction in _INSTRUCTIONS.items():
-    _define(getattr(operator, _name), _instruction)
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.xor, "xor")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "lshr")
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")

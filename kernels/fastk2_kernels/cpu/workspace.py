@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastk2_kernels.contract import Ints, Longs
+from fastk2_kernels.contract import Floats, Ints, Longs
 from fastk2_kernels.cpu.masks import MASK_WORDS
 from fastk2_kernels.cpu.packing import Rows, aligned
 from fastk2_kernels.cpu.records import Counts, Store, new_store
@@ -19,6 +19,8 @@ WAVE_CELLS = 1 << 16
 HELD_BYTES = 192 << 20
 """The size of a store. Only the pages that it uses take up memory."""
 MOST_COLUMNS = 1 << 20
+MOST_SCREENED = 1 << 17
+"""Bits."""
 BUCKET_ROOM = BUCKET + 24
 """An odd number of cache lines."""
 
@@ -41,6 +43,10 @@ class Workspace(NamedTuple):
     """By key, and as much again."""
     lines: Longs
     """Table rows' places and sizes."""
+    chosen: Ints
+    """The places of the candidates to score exactly."""
+    rough_sums: Floats
+    """By bit."""
     memo: Memo
 
 
@@ -62,6 +68,8 @@ def borrow_workspace(counts: np.dtype[Any]) -> Workspace:
             sizes=np.empty(MOST_KEYS, np.int64),
             places=np.empty(2 * MOST_KEYS, np.int32),
             lines=np.empty(12 * MOST_KEYS, np.int64),
+            chosen=np.empty(MOST_COLUMNS, np.int32),
+            rough_sums=aligned(MOST_SCREENED + 64, np.float64),
             memo=new_memo(),
         )
 

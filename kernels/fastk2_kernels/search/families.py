@@ -11,6 +11,7 @@ import numpy as np
 from fastk2_kernels.contract import Floats, Ints, Longs, Requests
 from fastk2_kernels.jit import inline, integer, kernel, step
 from fastk2_kernels.resampling import mix
+from fastk2_kernels.selection import bar_for
 
 # A family's row of `Families.table`.
 CHILD = 0
@@ -26,12 +27,6 @@ ASKED = -2
 
 # `Families.used`.
 USED_FAMILIES, USED_PARENTS, USED_MOVES, MOST_PARENTS = range(4)
-
-# Which additions are kept.
-BEST = 0  # the best and its equals, for a search that may take any candidate
-GAINS = 1  # all that improve the family, best first
-NEAR = 2  # those, and at least the NEAREST best of all, for a search that also moves downhill
-NEAREST = 32
 
 
 class Families(NamedTuple):
@@ -60,6 +55,7 @@ class Scope(NamedTuple):
     """Children × parents that cannot be dropped, padded with −1."""
     max_parents: int
     keep: int
+    """Which additions: see `contract.ALL`. They are filed best first."""
     tie: float
     """A move must gain more than this."""
 
@@ -233,23 +229,6 @@ def _copy_parents(cache: Families, family: int, without: int, target: Ints) -> i
     return n
 
 
-@step
-def _below_the_nearest(answers: Floats, top: Floats) -> float:
-    """The NEAREST-th highest answer. `top` is scratch."""
-    if len(answers) <= NEAREST:
-        return -np.inf
-    for place in range(NEAREST):
-        top[place] = -np.inf
-    for answer in answers:
-        if answer > top[NEAREST - 1]:
-            place = NEAREST - 1
-            while place and top[place - 1] < answer:
-                top[place] = top[place - 1]
-                place -= 1
-            top[place] = answer
-    return float(top[NEAREST - 1])
-
-
 @kernel
 def file_scores(cache: Families, scope: Scope, requests: Requests, targets: Longs, scores: Floats) -> None:
     """File the answers to `make_requests`."""
@@ -261,22 +240,17 @@ def file_scores(cache: Families, scope: Scope, requests: Requests, targets: Long
             continue
         answers = scores[requests.start[request] + 1 : requests.start[request + 1]]
         candidates = requests.pool[requests.first[request] :]
-        bar = own + scope.tie
-        if scope.keep == NEAR:
-            bar = min(bar, _below_the_nearest(answers, move_score[cache.used[USED_MOVES] :]) - scope.tie)
-        if scope.keep == BEST:
-            for answer in answers:
-                bar = max(bar, answer - 2 * scope.tie)
+        bar = bar_for(scope.keep, scope.tie, own, answers, move_score[cache.used[USED_MOVES] :])
         first = end = cache.used[USED_MOVES]
         for i in range(len(answers)):
-            move_parent[np.uint64(end)], move_score[np.uint64(end)] = candidates[i], answers[i]
-            end += answers[i] > bar
-        for move in range(first, end):
-            cache.move_family[move] = UNKNOWN
+            if answers[i] > bar:
+                move = np.uint64(end)
+                move_parent[move], move_score[move], cache.move_family[move] = candidates[i], answers[i], UNKNOWN
+                end += 1
         gap = (end - first) // 3 + 1
         while gap:  # Shell's sort, best first
-            for move in range(first + gap, end):
-                parent, score, place = move_parent[move], move_score[move], np.uint64(move)
+            for i in range(first + gap, end):
+                parent, score, place = move_parent[i], move_score[i], np.uint64(i)
                 while place >= np.uint64(first + gap) and move_score[place - np.uint64(gap)] < score:
                     before = place - np.uint64(gap)
                     move_parent[place], move_score[place], place = move_parent[before], move_score[before], before
