@@ -13,6 +13,8 @@ _PLAIN = frozenset([str, int])
 
 def as_name(given: object) -> Name:
     """Return `given` as a plain string or integer, NumPy's included."""
+    if type(given) is str or type(given) is int:
+        return given
     if isinstance(given, str):
         return str(given)
     if isinstance(given, Integral) and not isinstance(given, bool):

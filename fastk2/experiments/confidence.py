@@ -56,8 +56,8 @@ class Votes:
 
     def edges(self, threshold: float = 0.0) -> list[Pair]:
         """Each pair of at least this strength, pointing as most replicates have it. The strongest come first."""
-        halves = self.halves
-        leaning = [(a, b) for a, b in halves if (halves[a, b], b) > (halves[b, a], a)]
+        halves, least = self.halves, int(threshold * self.replicates)  # of the halves that point the commoner way
+        leaning = [(a, b) for (a, b), own in halves.items() if own >= least and (own, b) > (halves.get((b, a), 0), a)]
         strong = [edge for edge in leaning if self.strength(*edge) >= threshold]
         return sorted(strong, key=lambda edge: (-self.strength(*edge), -self.direction(*edge), edge))
 
@@ -101,6 +101,7 @@ class Votes:
 class Confidence(Result):
     """How often each edge came back. `dag` is the consensus at `threshold`, and `score` is on all the data."""
 
+    dag: Consensus
     votes: Votes
     rules: Rules
     order: Ints | None
@@ -141,7 +142,9 @@ class Confidence(Result):
 
     def consensus(self, threshold: float | Literal["auto"] = 0.5) -> Consensus:
         """The edges that are at least this strong, as a `Dag` with its strengths. In a cycle the weakest gives way."""
-        parents = self.votes.consensus(self.rules, self.votes.threshold(threshold))
+        if (least := self.votes.threshold(threshold)) == self.threshold:
+            return self.dag
+        parents = self.votes.consensus(self.rules, least)
         return self._with_strengths(Dag.from_positions(self.data.names, parents))
 
     def _with_strengths(self, dag: Dag) -> Consensus:
