@@ -11,6 +11,7 @@ from fastk2_kernels.cpu.records import N_VARIABLES, VARIABLES, Counts
 from fastk2_kernels.cpu.simd import (
     INTS,
     LANES,
+    add_three,
     as_ints,
     four_zero_words,
     lane_numbers,
@@ -82,13 +83,6 @@ def fill_keys(codes: Codes, arity: Ints, source: Rows, record: Counts, first_row
 
 
 @inline
-def _add_three(a: Any, b: Any, c: Any) -> tuple[Any, Any]:
-    """A carry-save adder: the low and the high bit of a + b + c, in every place of a vector."""
-    odd = a ^ b
-    return odd ^ c, (a & b) | (odd & c)
-
-
-@inline
 def _count_bucket(zero: Any, rows: Longs, listed: Rows, n: int, panel_words: int, spill: Bytes) -> None:
     """Set `spill` to how many of the rows at the first `n` ≤ 255 `listed` places have each bit of one panel.
 
@@ -101,13 +95,13 @@ def _count_bucket(zero: Any, rows: Longs, listed: Rows, n: int, panel_words: int
         d0, d1, d2 = d0 ^ row, d1 ^ (d0 & row), d2 | (d1 & d0 & row)
     for i in range(n & 7, n, 8):
         at = listed[np.uint64(i) :]
-        d0, a = _add_three(d0, load_like(rows, at[0], zero), load_like(rows, at[1], zero))
-        d0, b = _add_three(d0, load_like(rows, at[2], zero), load_like(rows, at[3], zero))
-        d1, c = _add_three(d1, a, b)
-        d0, a = _add_three(d0, load_like(rows, at[4], zero), load_like(rows, at[5], zero))
-        d0, b = _add_three(d0, load_like(rows, at[6], zero), load_like(rows, at[7], zero))
-        d1, b = _add_three(d1, a, b)
-        d2, carry = _add_three(d2, c, b)
+        d0, a = add_three(d0, load_like(rows, at[0], zero), load_like(rows, at[1], zero))
+        d0, b = add_three(d0, load_like(rows, at[2], zero), load_like(rows, at[3], zero))
+        d1, c = add_three(d1, a, b)
+        d0, a = add_three(d0, load_like(rows, at[4], zero), load_like(rows, at[5], zero))
+        d0, b = add_three(d0, load_like(rows, at[6], zero), load_like(rows, at[7], zero))
+        d1, b = add_three(d1, a, b)
+        d2, carry = add_three(d2, c, b)
         d3, carry = d3 ^ carry, d3 & carry
         d4, carry = d4 ^ carry, d4 & carry
         d5, carry = d5 ^ carry, d5 & carry

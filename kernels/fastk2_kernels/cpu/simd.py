@@ -1,6 +1,6 @@
 """The machine operations that Numba has no spelling for. Arrays are one-dimensional and contiguous.
 
-All is portable LLVM IR, but for two faster forms of `store_where`.
+All is portable LLVM IR, but for some faster forms on x86.
 """
 
 from collections.abc import Callable
@@ -123,6 +123,25 @@ def largest_lane(call: Call, value: Any) -> Any:
     return call.builder.sext(call.llvm("llvm.vector.reduce.smax.{}", LANE, value), WORD)
 
 
+def _ternary(call: Call, table: int, *inputs: Any) -> Any:
+    """Any function of three bits, by its truth table, in AVX-512's one instruction. LLVM finds few by itself."""
+    kind = inputs[0].type
+    return call.llvm(f"llvm.x86.avx512.pternlog.q.{64 * kind.count}", kind, *inputs, LANE(table))
+
+
+@operation(lambda a, *_: types.UniTuple(a, 2))
+def add_three(call: Call, a: Any, b: Any, c: Any) -> Any:
+    """A carry-save adder: the low and the high bit of a + b + c, in every place of vectors of words."""
+    builder = call.builder
+    if VECTOR_BITS == 512:
+        low = _ternary(call, 0x96, a, b, c)
+        high = _ternary(call, 0xD4, b, c, low)
+    else:
+        odd = builder.xor(a, b)
+        low, high = builder.xor(odd, c), builder.or_(builder.and_(a, b), builder.and_(odd, c))
+    return call.context.make_tuple(builder, call.result, [low, high])
+
+
 @operation(_same)
 def ones(call: Call, value: Any) -> Any:
     """The number of set bits in each lane."""
@@ -193,9 +212,13 @@ def _transposing(level: int) -> Callable[[Any], Any]:
             distance = call.spread(WORD(run), rows[0].type)
             even = call.spread(WORD(sum(1 << bit for bit in range(64) if not bit & run)), rows[0].type)
             for low, high in ((i, i + (1 << step)) for i in range(8) if not i >> step & 1):
-                moved = builder.and_(builder.xor(builder.lshr(rows[low], distance), rows[high]), even)
-                rows[low] = builder.xor(rows[low], builder.shl(moved, distance))
-                rows[high] = builder.xor(rows[high], moved)
+                a, b = rows[low], rows[high]
+                if VECTOR_BITS == 512:
+                    rows[low] = _ternary(call, 0xE4, a, builder.shl(b, distance), even)
+                    rows[high] = _ternary(call, 0xE4, builder.lshr(a, distance), b, even)
+                else:
+                    moved = builder.and_(builder.xor(builder.lshr(a, distance), b), even)
+                    rows[low], rows[high] = builder.xor(a, builder.shl(moved, distance)), builder.xor(b, moved)
         return call.context.make_tuple(builder, call.result, rows)
 
     return transposed

@@ -16,7 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 FEATURES = set((codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(","))
 """Of the CPU that Numba compiles for, which is part of the key of its disk cache."""
 
-VECTOR_BITS = 512 if "+avx512bw" in FEATURES else 256
+VECTOR_BITS = 512 if {"+avx512bw", "+avx512vl"} <= FEATURES else 256
 """LLVM splits a vector that is wider than the machine's."""
 
 LANE, WORD, FLOAT = ir.IntType(32), ir.IntType(64), ir.FloatType()
