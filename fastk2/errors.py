@@ -28,7 +28,7 @@ def listed(names: Iterable[object], most: int = 12) -> str:
 
 def whole_number(option: str, value: object, least: int = 0, most: int = 2**63 - 1) -> int:
     """Return `value` if it is an integer from `least` to `most`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < least:
         raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}.")
     if int(value) > most:
         raise InputError(f"{option} must be at most {most:,}, not {value}.")

@@ -16,8 +16,6 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, ClassVar, Literal, NamedTuple
 
-import numpy as np
-
 from fastk2.errors import InputError, positive_number, unknown, whole_number
 from fastk2.regret import regret
 from fastk2_kernels.contract import Floats, Longs
@@ -247,4 +245,4 @@ def _parsed(text: str) -> Score:
 
 def tie_margin(n_rows: float) -> float:
     """Scores closer than this are equal, so that rounding never chooses between them."""
-    return max(1e-6, 1e-14 * n_rows * float(np.log(n_rows)))
+    return max(1e-6, 1e-14 * n_rows * math.log(n_rows))

@@ -1,13 +1,37 @@
 import sys
 
+import numba
 import pytest
 from hypothesis import HealthCheck, settings
 
+from fastk2_kernels.jit import Direct
 from tests.kernels import standin
 
 # The same examples on every run, and no clock: a first call may have to compile.
 settings.register_profile("fastk2", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("fastk2")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def direct_kernels_always_get_the_same_types():
+    call, seen = Direct.__call__, {}
+
+    def types_of(value):
+        if isinstance(value, tuple):
+            return tuple(map(types_of, value))
+        kind = numba.typeof(value)
+        return kind.copy(readonly=False) if isinstance(kind, numba.types.Array) else kind
+
+    def checked(kernel, *arguments):
+        known = seen.setdefault(kernel, {})
+        if (key := numba._dispatcher.compute_fingerprint(arguments)) not in known:
+            known[key] = types_of(arguments)
+            assert len(set(known.values())) == 1, known.values()
+        return call(kernel, *arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Direct, "__call__", checked)
+        yield
 
 
 def pytest_addoption(parser):

@@ -22,8 +22,6 @@ from fastk2.search.learn import choose, learn
 from fastk2_kernels.contract import BEST
 from fastk2_kernels.threads import for_each, share_of
 
-_SCORES_A_CHUNK = 1 << 21
-"""Replicates of K2 are counted together only until their first scores are this many."""
 _SMALL_BYTES = 1 << 23
 """On less data, threads would mostly wait for each other's rounds, so each gets replicates and an engine of its own."""
 
@@ -117,10 +115,9 @@ class Replicates:
         self.engine = job.engine(work=1.5 * total) if learner == "k2" and not keywords else None
         if self.engine is not None and not self.engine.takes_samples:
             self.engine = None
-        variables, rows = job.data.codes.shape
         self.chunk_size = job.threads
         if self.engine is not None:
-            self.chunk_size = max(min(self.engine.backend.rows_at_once // rows, _SCORES_A_CHUNK // variables**2), 1)
+            self.chunk_size = max(self.engine.backend.samples_at_once, 1)
             self._lanes = [self.engine]
             if job.threads > 1 and job.backend_used == "cpu" and job.data.codes.nbytes < _SMALL_BYTES:
                 self._lanes = [job.engine(0, threads=1) for _ in range(min(job.threads, total))]
@@ -160,6 +157,8 @@ class Replicates:
 
         def replicate(number: int) -> None:
             options = job.inner_options(threads=job.threads // min(side_by_side, len(numbers)), **self.keywords)
+            if side_by_side > 1:  # each would plan for all of a GPU's memory
+                options["backend"] = "cpu" if job.backend == "auto" else job.backend
             result = learn(resampled(job.data, self.resample, job.seed, number), order, self.method, **options)
             if job.absorb(result):
                 found.append(self._votes(result))

@@ -103,11 +103,9 @@ class Engine:
         """The score's prior and penalty for each request, alone and with a candidate of each arity."""
         score, n = self.score, len(requests.child)
         if not (score.uses_shape or score.edge_penalty):
-            constant = np.empty((n, 1))
+            constant, kind = np.empty((n, 1)), np.zeros(len(self._arities), np.int32)
             constant.fill(score.prior(1, 1))
-            return Terms(
-                constant, np.zeros((n, 1)), np.zeros(len(self._arities), np.int32), self.divisor, keep, self.tie
-            )
+            return Terms(constant, np.zeros((n, 1)), kind, self.divisor, keep, self.tie)
         arity, arities, kind, adds = self._kinds
         if requests.parents.shape[1] > 50 and np.log(arity)[requests.parents].sum(1).max() > np.log(
             MOST_CONFIGURATIONS

@@ -86,8 +86,8 @@ class Backend(Protocol):
     """Counts over one table of codes. One thread at a time may call it."""
 
     name: str
-    rows_at_once: int
-    """It is fastest when all samples together have about this many rows."""
+    samples_at_once: int
+    """It is fastest with about this many samples, if that is not 0."""
 
     def reweight(self, weights: Weights | None) -> None:
         """Replace the samples by the rows of `weights`, samples × rows. None is one sample of all the rows."""

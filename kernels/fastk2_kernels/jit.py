@@ -1,7 +1,6 @@
 """The compile options of every Numba kernel, and the account of the time spent compiling."""
 
 import contextlib
-import functools
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -33,9 +32,25 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def bound(compiled: Any, *arguments: Any) -> Callable[[], Any]:
-    """A kernel with its arguments. Calling it skips the check of their types, which takes longer than a small job."""
-    return functools.partial(compiled.compile(tuple(map(numba.typeof, arguments))), *arguments)
+class Direct:
+    """A kernel whose callers always pass the same types, as the tests check.
+
+    Only the first call looks at them: for tuples of arrays, that takes longer than a small job.
+    """
+
+    def __init__(self, compiled: Any) -> None:
+        self._compiled, self._entry = compiled, None
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._entry or self.entry_for(arguments))(*arguments)
+
+    def entry_for(self, arguments: tuple[Any, ...]) -> Any:
+        self._entry = self._entry or self._compiled.compile(tuple(map(numba.typeof, arguments)))
+        return self._entry
+
+
+def direct_kernel(function: Function) -> Function:
+    return cast(Function, Direct(kernel(function)))
 
 
 def step(function: Function) -> Function:

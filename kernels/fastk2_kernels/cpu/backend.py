@@ -27,6 +27,7 @@ from fastk2_kernels.cpu.single import Single
 from fastk2_kernels.cpu.sorted_rows import ALONE, sort_rows, sum_terms
 from fastk2_kernels.cpu.weighting import merged_weights, weighted
 from fastk2_kernels.cpu.workspace import borrow_store, borrow_workspace, return_store, return_workspace
+from fastk2_kernels.jit import Direct
 from fastk2_kernels.threads import for_each, share_of
 
 MERGE_AFTER = 300
@@ -39,6 +40,11 @@ _ROW_VISITS_A_CALL = 1 << 26
 _COSTS, _NO_WEIGHTS = Costs(), np.empty(0, np.int64)
 
 
+@functools.cache
+def _direct(compiled: object, *dtypes: object) -> Direct:
+    return Direct(compiled)
+
+
 class CpuBackend:
     """See `contract.Backend`. Requests are cheapest when their candidates are the first variables of `order`."""
 
@@ -46,7 +52,8 @@ class CpuBackend:
 
     def __init__(self, codes: Codes, arity: Ints, threads: int = 1, order: Ints | None = None) -> None:
         self.costs = _COSTS
-        self._threads, self.rows_at_once = threads, threads << 17
+        self._threads = threads
+        self.samples_at_once = (threads << 17) // max(codes.shape[1], len(arity) ** 2)  # what stays in the cache
         self._plain = pack(codes, arity, np.arange(len(arity), dtype=np.int32) if order is None else order, threads)
         self._all_have_bits = NO_BITS not in self._plain.first_bit.tolist()
         self._give_back: Callable[[], object] = lambda: None
@@ -66,7 +73,8 @@ class CpuBackend:
         counts = np.dtype(np.int32 if heaviest < 2**31 else np.int64)
         self._held = held = borrow_store(counts, n_samples * (packed.n_bits + 2 * GROUPS))
         self._give_back = weakref.finalize(self, return_store, held)
-        reset_store(packed, held)
+        self._score_requests = _direct(score_requests, packed.codes.dtype, counts)
+        reset_store(*held, n_samples, packed.n_bits)
         share = share_of(n_samples, self._threads, n_samples)
         firsts = range(0, n_samples, share)
         for_each(lambda first: count_totals(packed, held, first, min(first + share, n_samples)), firsts, self._threads)
@@ -83,7 +91,7 @@ class CpuBackend:
         def score(_: int) -> None:
             space = borrow_workspace(held.memory.dtype)
             try:
-                while score_requests(packed, held, space, costs, requests, queue, terms, scale, scores):
+                while self._score_requests(packed, held, space, costs, requests, queue, terms, scale, scores):
                     pass
             except BaseException:
                 queue[NEXT] = 2**62  # the other threads stop too
@@ -99,7 +107,7 @@ class CpuBackend:
 
     def family_score(self, child: int, parents: Sequence[int], prior: float) -> float:
         if self._single is None:
-            self._single = Single(self._packed, self._held, self.costs, self._scale)
+            self._single = Single(self._score_requests, self._packed, self._held, self.costs, self._scale)
         score = self._single.score(child, parents, prior)
         if score is None:
             return float(self.scores(*one_family(child, parents, prior, len(self._plain.arity)))[0])

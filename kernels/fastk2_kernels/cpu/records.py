@@ -90,23 +90,21 @@ def totals_of(sample: int, n_bits: int) -> int:
 
 
 @kernel
-def reset_store(packed: Packed, held: Store) -> None:
-    """Forget all records. `count_totals` must follow."""
+def reset_store(memory: Counts, slots: Longs, free: Longs, n_samples: int, n_bits: int) -> None:
+    """Forget all records of a `Store`. `count_totals` must follow."""
     for slot in range(_SLOTS):
-        held.slots[slot] = NOT_HELD
-    start = totals_of(len(packed.first_segment) - 1, packed.n_bits)
-    half = (len(held.memory) - start) // 2 & -INTS
-    held.free[_FREE], held.free[_END], held.free[_START], held.free[_HALF] = start, start + half, start, half
+        slots[slot] = NOT_HELD
+    start = totals_of(n_samples, n_bits)
+    half = (len(memory) - start) // 2 & -INTS
+    free[_FREE], free[_END], free[_START], free[_HALF] = start, start + half, start, half
 
 
-@kernel
 def make_room(held: Store) -> None:
     """Once the current half is half used, forget the other and go on there."""
-    start, half = held.free[_START], held.free[_HALF]
-    if held.free[_END] - held.free[_FREE] < half // 2:
-        other = start if held.free[_END] > start + half else start + half
-        for slot in range(_SLOTS):
-            held.slots[slot] = NOT_HELD if other <= held.slots[slot] < other + half else held.slots[slot]
+    free, end, start, half = held.free.tolist()
+    if end - free < half // 2:
+        other = start if end > start + half else start + half
+        held.slots[(other <= held.slots) & (held.slots < other + half)] = NOT_HELD
         held.free[_FREE], held.free[_END] = other, other + half
 
 

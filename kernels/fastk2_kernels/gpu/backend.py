@@ -24,10 +24,10 @@ class GpuBackend:
     """
 
     name = "gpu"
-    rows_at_once = 1 << 25
 
     def __init__(self, codes: Codes, arity: Ints, device: Device, threads: int = 1, order: Ints | None = None) -> None:
         self._codes, self._arity, self._device, self._threads = codes, arity, device, threads
+        self.samples_at_once = min((1 << 25) // codes.shape[1], (1 << 21) // len(arity) ** 2)
         free = device.free_bytes()
         self._scratch = min(free // 8, MOST_SCRATCH_BYTES)
         order = np.arange(len(arity), dtype=np.int32) if order is None else order

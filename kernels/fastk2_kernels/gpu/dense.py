@@ -62,7 +62,8 @@ class DenseCounter:
         sizes = groups * (32 * words + 1) + 32 * self._rows.stride + 1  # with room for its sample's totals
         taken: NDArray[np.bool_] = (groups <= min(MOST_GROUPS, 4 * self._rows.n_rows)) & (sizes <= self._budget)
         chosen = np.flatnonzero(taken)
-        for run in runs(sizes[chosen], self._budget, self._rows.n_rows):
+        blocks = groups * np.diff(requests.start) // THREADS  # of `score_tables`, whose grid has a limit
+        for run in runs((sizes + blocks)[chosen], self._budget, self._rows.n_rows):
             i = chosen[run]
             samples, totals = np.unique(requests.sample[i], return_inverse=True)
             tables = Tables(

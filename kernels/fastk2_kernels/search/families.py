@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastk2_kernels.contract import Floats, Ints, Longs, Requests
-from fastk2_kernels.jit import inline, integer, kernel, step
+from fastk2_kernels.jit import direct_kernel, inline, integer, step
 from fastk2_kernels.resampling import mix
 from fastk2_kernels.selection import bar_for
 
@@ -128,7 +128,7 @@ def _enter(cache: Families, child: int, sample: int, n_parents: int, score: floa
     return int(cache.slots[slot])
 
 
-@kernel
+@direct_kernel
 def enter_graph(cache: Families, parents: Ints, found: Ints) -> None:
     """Set `found[sample, child]` to the family whose parents are `parents[child]`, padded with −1."""
     for sample in range(len(found)):
@@ -140,7 +140,7 @@ def enter_graph(cache: Families, parents: Ints, found: Ints) -> None:
             found[sample, child] = _enter(cache, child, sample, n, np.nan)
 
 
-@kernel
+@direct_kernel
 def rebuild_index(cache: Families) -> None:
     for slot in range(len(cache.slots)):
         cache.slots[slot] = UNKNOWN
@@ -151,7 +151,7 @@ def rebuild_index(cache: Families) -> None:
         cache.slots[slot] = family
 
 
-@kernel
+@direct_kernel
 def make_requests(cache: Families, scope: Scope, misses: Ints, requests: Requests, targets: Longs) -> int:
     """Write as many requests for `misses` as fit, empty the list, and return their number.
 
@@ -204,7 +204,7 @@ def make_requests(cache: Families, scope: Scope, misses: Ints, requests: Request
     return n
 
 
-@kernel
+@direct_kernel
 def drop_hopeless(cache: Families, requests: Requests, targets: Longs, penalty: Floats, kind: Ints) -> None:
     """Cut from the end of each request the candidates whose penalty alone is worse than the family's score.
 
@@ -229,7 +229,7 @@ def _copy_parents(cache: Families, family: int, without: int, target: Ints) -> i
     return n
 
 
-@kernel
+@direct_kernel
 def file_scores(cache: Families, scope: Scope, requests: Requests, targets: Longs, scores: Floats) -> None:
     """File the answers to `make_requests`."""
     move_parent, move_score = cache.move_parent, cache.move_score

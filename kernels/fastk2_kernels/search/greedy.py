@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastk2_kernels.contract import Ints
-from fastk2_kernels.jit import integer, kernel, step
+from fastk2_kernels.jit import direct_kernel, integer, step
 from fastk2_kernels.search.families import ADDS, DROPS, UNKNOWN, Families, follow, miss
 
 Marks = NDArray[np.uint8]
@@ -69,7 +69,7 @@ def shrink(cache: Families, tie: float, family: int, misses: Ints) -> int:
     return ~family
 
 
-@kernel
+@direct_kernel
 def advance_runs(cache: Families, tie: float, ranks: Ints, reached: Ints, marks: Marks, misses: Ints) -> int:
     """Take every run of K2 as far as the cache allows, and return how many families are not yet final.
 

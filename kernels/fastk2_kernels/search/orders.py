@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastk2_kernels.contract import Floats, Ints, Longs
-from fastk2_kernels.jit import integer, kernel, step
+from fastk2_kernels.jit import direct_kernel, integer, step
 from fastk2_kernels.resampling import uniform
 from fastk2_kernels.search.families import N_PARENTS, Families, Scope
 from fastk2_kernels.search.greedy import Marks, grow, shrink
@@ -54,7 +54,7 @@ def _mark_mover(cache: Families, scope: Scope, chain: Chain, x: int, cut: int, m
     return _choose(cache, scope, chain, x, cut, len(chain.order) + 1, misses)
 
 
-@kernel
+@direct_kernel
 def settle(cache: Families, scope: Scope, chain: Chain, misses: Ints) -> bool:
     """Find the families that are not yet known, and return whether all now are."""
     done, total = True, 0.0
@@ -154,7 +154,7 @@ def _move(cache: Families, scope: Scope, chain: Chain, x: int, target: int, miss
             chain.family[y] = family
 
 
-@kernel
+@direct_kernel
 def sweep(cache: Families, scope: Scope, chain: Chain, heats: Floats, enough: int, misses: Ints) -> int:
     """Move every variable once at each of the `heats`, until there are over `enough` misses. Return the sweeps made."""
     n = len(chain.order)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastk2_kernels.contract import Floats, Ints, Longs
-from fastk2_kernels.jit import integer, kernel, step
+from fastk2_kernels.jit import direct_kernel, integer, step
 from fastk2_kernels.resampling import uniform
 from fastk2_kernels.search.families import ADDS, DROPS, UNKNOWN, Families, follow
 from fastk2_kernels.search.moves import (
@@ -224,7 +224,7 @@ def _walk(cache: Families, tie: float, walkers: Walkers, walker: int, plan: Plan
         work += 4 * n
 
 
-@kernel
+@direct_kernel
 def advance_walkers(cache: Families, tie: float, walkers: Walkers, plan: Plan, misses: Ints) -> int:
     """Take each walker as far as the cache allows, and return how many are not done."""
     walking = 0
