@@ -6,7 +6,7 @@ from fastk2.errors import whole_number
 from fastk2.scoring.requests import padded
 from fastk2.search.job import Job, Options
 from fastk2.search.result import Result
-from fastk2.search.walking import CLIMB, Walks
+from fastk2.search.walking import CLIMB, Walks, usual_kicks
 
 _SIDE_BY_SIDE = 8
 MOST_TENURE = 10_000
@@ -22,8 +22,8 @@ def hill_climb(data: Any, restarts: int = 0, *, perturb: int | None = None, **op
     [('b', 'a')]
     """
     with Job("hill_climb", data, options, {"restarts": restarts, "perturb": perturb}) as job:
-        restarts, n = whole_number("restarts", restarts), len(job.data.names)
-        kicks = n // 2 + 1 if perturb is None else whole_number("perturb", perturb, 1)
+        restarts = whole_number("restarts", restarts)
+        kicks = usual_kicks(job) if perturb is None else whole_number("perturb", perturb, 1)
         walks = Walks(job, job.engine(work=4 + restarts), downhill=restarts > 0)
         (best,) = walks.run([padded(job.rules.start)])
         walks.shows_progress = False

@@ -9,7 +9,7 @@ from fastk2.scoring.requests import padded
 from fastk2.search.job import Job, Options
 from fastk2.search.result import Result
 from fastk2.search.scored import Scored, crossed
-from fastk2.search.walking import CLIMB, Walks
+from fastk2.search.walking import CLIMB, Walks, usual_kicks
 
 MOST_POPULATION = 1000
 
@@ -26,7 +26,7 @@ def genetic(
     with Job("genetic", data, options, settings) as job:
         size = whole_number("population", population, 2, MOST_POPULATION)
         generations = whole_number("generations", generations, 1)
-        kicks = len(job.data.names) // 2 + 1 if mutations is None else whole_number("mutations", mutations, 1)
+        kicks = usual_kicks(job) if mutations is None else whole_number("mutations", mutations, 1)
         walks, random = Walks(job, job.engine(work=50), downhill=True), np.random.default_rng(job.seed)
         living, tie = walks.run([padded(job.rules.start)]), walks.engine.tie
         walks.shows_progress = False

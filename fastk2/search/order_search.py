@@ -13,7 +13,7 @@ from fastk2.search.job import Job, Options
 from fastk2.search.orders import order_like, random_orders
 from fastk2.search.result import Result
 from fastk2.search.scored import Scored, crossed
-from fastk2.search.walking import CLIMB, Walks
+from fastk2.search.walking import CLIMB, Walks, usual_kicks
 from fastk2_kernels.contract import GAINS, Floats, Ints
 from fastk2_kernels.search.orders import Chain, settle, sweep
 from fastk2_kernels.threads import for_each
@@ -103,7 +103,7 @@ class _Search:
 
     def _climb(self) -> None:
         """A greedy choice of parents misses some graphs. Moves of single edges reach them, after a few random ones."""
-        walks, plan = Walks(self.job, self.engine, downhill=False), CLIMB._replace(kicks=len(self.best.scores) // 2 + 1)
+        walks, plan = Walks(self.job, self.engine, downhill=False), CLIMB._replace(kicks=usual_kicks(self.job))
         walks.cache, walks.shows_progress = self.cache, False
         self._keep(*walks.run([self.best.parents]))
         for _ in range(MOST_CLIMBS):

@@ -14,6 +14,11 @@ from fastk2_kernels.search.walks import NEW, PROPOSALS, STAGE, STEPS, STREAM, Pl
 CLIMB = Plan(kicks=0, proposals=0, hot=1.0, cold=1.0, patience=0)
 
 
+def usual_kicks(job: Job) -> int:
+    """How many random moves shake a graph by default."""
+    return len(job.data.names) // 2 + 1
+
+
 class Walks:
     """`downhill` says whether a walk may ever make a move that loses, which needs more of them in the cache."""
 
@@ -31,6 +36,7 @@ class Walks:
             best=family.copy(),
             totals=np.full((count, 2), -np.inf),
             ancestors=np.empty((count, n, (n + 63) // 64), np.int64),
+            promise=np.empty((count, n)),
             recent=np.full((count, tenure), -1),
             counters=np.zeros((count, 6), np.int64),
             scratch=np.zeros((2, n), np.int32),

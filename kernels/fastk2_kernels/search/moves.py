@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastk2_kernels.contract import Ints, Longs
+from fastk2_kernels.contract import Floats, Ints, Longs
 from fastk2_kernels.jit import inline, integer, step
 from fastk2_kernels.search.families import ADDS, CHILD, DROPS, N_PARENTS, PARENTS, UNKNOWN, Families, follow, miss
 
@@ -14,6 +14,8 @@ class Graph(NamedTuple):
     """Each variable's family."""
     ancestors: Longs
     """Variables × words: bit a of row v says whether a path leads from a to v."""
+    promise: Floats
+    """At least what each variable's best legal move gains."""
     stale: Ints
     """Scratch, one a variable, left zeroed."""
     stack: Ints
@@ -89,14 +91,18 @@ def make_move(cache: Families, graph: Graph, move: Move, misses: Ints) -> bool:
 def _follow(cache: Families, graph: Graph, family: int, move: int) -> None:
     child = integer(cache.table[family, CHILD])
     graph.family[child] = follow(cache, family, move)
+    drops = cache.table[graph.family[child], N_PARENTS] < cache.table[family, N_PARENTS]
     for variable in range(len(graph.family)):
-        graph.stale[variable] = is_ancestor(graph, child, variable) or variable == child
-    find_ancestors(cache, graph)
+        graph.stale[variable] = is_ancestor(graph, child, variable)
+    for variable in range(len(graph.family) if drops else 0):  # with a path gone, its start may take new parents
+        graph.promise[variable] = np.inf if is_ancestor(graph, variable, child) else graph.promise[variable]
+    graph.stale[child], graph.promise[child] = 1, np.inf
+    find_ancestors(cache, graph, child)
 
 
 @step
-def find_ancestors(cache: Families, graph: Graph) -> None:
-    """Find anew the ancestors of the stale variables, parents first."""
+def find_ancestors(cache: Families, graph: Graph, changed: int) -> None:
+    """Find anew the ancestors of the stale variables, parents first. Reversing an edge from `changed` may gain more."""
     ancestors, stale, stack = graph.ancestors, graph.stale, graph.stack
     for first in range(len(stale)):
         stack[0], height = first, stale[first]
@@ -110,10 +116,15 @@ def find_ancestors(cache: Families, graph: Graph) -> None:
                 stack[height] = waits_for
                 height += 1
                 continue
-            for word in range(ancestors.shape[1]):
-                bits = 0
-                for parent in parents:
-                    bits |= ancestors[np.uint32(parent), word] | integer(parent >> 6 == word) << (parent & 63)
-                ancestors[variable, word] = bits
+            own = ancestors[np.uint32(variable)]
+            for word in range(len(own)):
+                own[word] = 0
+            for parent in parents:
+                theirs = ancestors[np.uint32(parent)]
+                for word in range(len(own)):
+                    own[word] |= theirs[word]
+                own[np.uint32(parent) >> 6] |= 1 << (parent & 63)
+                if parent == changed:
+                    graph.promise[variable] = np.inf
             stale[variable] = 0
             height -= 1

@@ -37,6 +37,7 @@ class Walkers(NamedTuple):
     totals: Floats
     """The score of `family`, and that of `best`."""
     ancestors: Longs
+    promise: Floats
     recent: Longs
     """The pairs that the last steps changed, which are tabu."""
     counters: Longs
@@ -105,6 +106,21 @@ def _best_addition(
 
 
 @step
+def _promise(cache: Families, graph: Graph, child: int, recent: Longs) -> float:
+    """The most that a move at the child gains, if none is tabu and every reversal is legal."""
+    family = np.uint32(graph.family[child])
+    own = _best_addition(cache, 0.0, graph, child, -np.inf, recent, -np.inf)
+    best = -np.inf if own == UNKNOWN else cache.move_score[own]
+    for own in range(integer(cache.table[family, DROPS]), cache.table[family, DROPS + 1]):
+        dropped, other = cache.move_score[np.uint32(own)], integer(graph.family[cache.move_parent[np.uint32(own)]])
+        best = max(best, dropped)
+        back = find_addition(cache, other, child, cache.score[other] + best - dropped)
+        if back != UNKNOWN:
+            best = dropped + cache.move_score[back] - cache.score[other]
+    return float(best - cache.score[family])
+
+
+@step
 def _best_move(
     cache: Families, tie: float, graph: Graph, least: float, recent: Longs, free: float
 ) -> tuple[Move, float]:
@@ -112,6 +128,10 @@ def _best_move(
     unknown = integer(UNKNOWN)
     best, gain = Move(unknown, unknown, unknown), least
     for child in range(len(graph.family)):
+        if graph.promise[child] > gain + tie / 2:
+            graph.promise[child] = _promise(cache, graph, child, recent)
+        if graph.promise[child] <= gain + tie / 2:
+            continue
         family = np.uint32(graph.family[child])
         now = cache.score[family]
         own = _best_addition(cache, tie, graph, child, now + gain + tie, recent, now + free)
@@ -134,6 +154,8 @@ def _best_move(
 def _look_ahead(cache: Families, tie: float, graph: Graph, recent: Longs, misses: Ints) -> None:
     """Ask for the families that later steps are likely to need, so that they come in one batch."""
     for child in range(len(graph.family)):
+        if graph.promise[child] <= tie / 2:
+            continue
         family = integer(graph.family[child])
         move = _best_addition(cache, tie, graph, child, cache.score[family] + tie, recent, -np.inf)
         if move == UNKNOWN:
@@ -170,7 +192,8 @@ def _keep_if_best(cache: Families, tie: float, walkers: Walkers, walker: int) ->
 @step
 def _walk(cache: Families, tie: float, walkers: Walkers, walker: int, plan: Plan, misses: Ints) -> None:
     counters, totals, recent = walkers.counters[walker], walkers.totals[walker], walkers.recent[walker]
-    graph = Graph(walkers.family[walker], walkers.ancestors[walker], walkers.scratch[0], walkers.scratch[1])
+    stale, stack = walkers.scratch[0], walkers.scratch[1]
+    graph = Graph(walkers.family[walker], walkers.ancestors[walker], walkers.promise[walker], stale, stack)
     n, asked, work = len(graph.family), misses[0], 0
     if counters[STAGE] == NEW:
         ready = True
@@ -180,8 +203,8 @@ def _walk(cache: Families, tie: float, walkers: Walkers, walker: int, plan: Plan
         if not ready:
             return
         for child in range(n):
-            graph.stale[child] = 1
-        find_ancestors(cache, graph)
+            graph.stale[child], graph.promise[child] = 1, np.inf
+        find_ancestors(cache, graph, UNKNOWN)
         counters[STAGE] = WALKING
 
     while counters[KICKS] < plan.kicks and counters[PROPOSALS] < 20 * plan.kicks:
