@@ -68,7 +68,7 @@ def count_by_masks(packed: Packed, space: Workspace, record: Counts, first_row: 
 def count_by_sorting(packed: Packed, space: Workspace, record: Counts, first_row: int, rows: int, shift: int) -> None:
     """The same, by dealing the rows into a bucket for each group, which is added up whenever it is full."""
     keys, listed, next_place, full = space.keys, space.listed, space.places, space.places[len(space.places) // 2 :]
-    fill_keys(packed.codes, packed.arity, packed.source, record, first_row, rows, keys)
+    fill_keys(packed, record, first_row, rows, keys)
     for group in range(record[N_GROUPS]):
         key = np.uint32(record[GROUPS + group * ENTRY + KEY])
         next_place[key], full[key] = group * BUCKET_ROOM, group * BUCKET_ROOM + BUCKET

@@ -148,7 +148,7 @@ def tally(packed: Packed, space: Workspace, record: Counts, keys: int, by_masks:
                     fill_mask(packed, record, key, key - 1, first // 64, words_of(rows), space.masks, 0)
                     sizes[key] += count_ones(space.masks, 0, words_of(rows)) * weight
             else:
-                fill_keys(packed.codes, packed.arity, packed.source, record, first, rows, space.keys)
+                fill_keys(packed, record, first, rows, space.keys)
                 for row in range(rows):
                     sizes[np.uint64(space.keys[row] + (row & 3) * apart)] += weight
     for key in range(apart):

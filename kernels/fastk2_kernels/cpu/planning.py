@@ -184,7 +184,7 @@ def _choose_methods(packed: Packed, costs: Costs, record: Counts, n_rows: int, m
             group[METHOD] = POPCOUNT if by_popcount < by_list else LIST
             by_masks += 30 + n_rows * costs.mask + min(by_popcount, by_list)
             counted, listed = counted + 1, listed + group[SIZE] * share
-    keying = record[N_VARIABLES] * (0.6 if len(packed.source) else 0.05)
+    keying = record[N_VARIABLES] * (0.2 if len(packed.source) else 0.05)
     by_sorting = n_rows * (costs.sorting + keying) + counted * emptying + listed * adding
     record[SORTS] = by_sorting < by_masks or not maskable
 

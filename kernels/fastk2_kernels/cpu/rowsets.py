@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastk2_kernels.contract import Codes, Ints, Longs
-from fastk2_kernels.cpu.packing import Rows
+from fastk2_kernels.contract import Longs
+from fastk2_kernels.cpu.packing import Packed, Rows
 from fastk2_kernels.cpu.records import N_VARIABLES, VARIABLES, Counts
 from fastk2_kernels.cpu.simd import (
     INTS,
     LANES,
     add_three,
+    add_where,
     as_ints,
     four_zero_words,
     lane_numbers,
@@ -36,6 +37,8 @@ MOST_ROWS = 1 << 16
 MOST_KEYS = 1 << 16
 BUCKET = 248
 """Rows that are added up before the counters are emptied: a multiple of 8 that fits a byte."""
+_FEW_STATES = 16
+"""Up to this many, a variable's bitmaps are read sooner than its codes are gathered."""
 
 
 @step
@@ -69,17 +72,27 @@ def _first_rows(entries: Any) -> Any:
 
 
 @step
-def fill_keys(codes: Codes, arity: Ints, source: Rows, record: Counts, first_row: int, rows: int, keys: Shorts) -> None:
+def fill_keys(packed: Packed, record: Counts, first_row: int, rows: int, keys: Shorts) -> None:
     """Write the key of each row's group."""
-    for i in range(record[N_VARIABLES]):
-        column, states = codes[record[VARIABLES + i]], np.uint16(arity[record[VARIABLES + i]] if i else 0)
-        if len(source):
-            for row, origin in enumerate(source[first_row : first_row + rows]):
-                keys[np.uint64(row)] = keys[np.uint64(row)] * states + column[origin]
+    for row in range(rows):
+        keys[row] = 0
+    key_step = 1
+    for i in range(record[N_VARIABLES] - 1, -1, -1):
+        variable = record[VARIABLES + i]
+        column, states = packed.codes[variable], packed.arity[variable]
+        if states <= (_FEW_STATES if len(packed.source) else 2):
+            for state in range(1, states):
+                bitmap = packed.bitmaps[(packed.first_bit[variable] + state - 1) * packed.words + first_row // 64 :]
+                for word in range((rows + 63) // 64):
+                    add_where(keys, 64 * word, bitmap[word], state * key_step)
+        elif len(packed.source):
+            for row, origin in enumerate(packed.source[first_row : first_row + rows]):
+                keys[np.uint64(row)] += np.uint16(key_step) * column[origin]
         else:
             column = column[first_row:]
             for row in range(rows):
-                keys[row] = keys[row] * states + column[row]
+                keys[row] += np.uint16(key_step) * column[row]
+        key_step *= states
 
 
 @inline

@@ -167,6 +167,14 @@ def equal_bits(call: Call, array: Any, index: Any, value: Any) -> Any:
 
 
 @operation(_NOTHING)
+def add_where(call: Call, array: Any, index: Any, bits: Any, value: Any) -> None:
+    """Add `value` to `array[index + i]` for each bit i of a word."""
+    builder, kind = call.builder, ir.VectorType(call.element(), 64)
+    chosen, before = builder.bitcast(bits, ir.VectorType(ir.IntType(1), 64)), call.load(array, index, kind)
+    call.store(array, index, builder.select(chosen, builder.add(before, call.spread(value, kind)), before))
+
+
+@operation(_NOTHING)
 def transpose_bytes(call: Call, source: Any, index: Any, target: Any, place: Any) -> None:
     """Copy a tile of 16 × 16 bytes between two flat arrays, transposed. `index` and `place` are (start, row stride)."""
     builder = call.builder
