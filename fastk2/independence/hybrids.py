@@ -98,9 +98,12 @@ def _screen(job: Job, engine: Engine, parents: Parents, most: int) -> Matrix:
         eligible &= ranks < ranks[:, None]
     requests, scores = against(eligible, padded(parents)), np.full((n, n), -np.inf)
     scores[eligible] = np.delete(engine.scores(requests), requests.start[:-1])
-    places = (-np.round(scores / engine.tie)).argsort(axis=1, kind="stable").argsort(axis=1)
-    room = most - np.array([len(family) for family in parents])
-    return np.asarray((places < room[:, None]) & (scores > -np.inf)).T
+    losses, last = np.round(scores / -engine.tie), min(most, n) - 1
+    child, parent = np.nonzero((losses <= np.partition(losses, last)[:, last, None]) & (losses < np.inf))
+    parent = parent[np.lexsort((losses[child, parent], child))]
+    room, chosen = most - np.array([len(family) for family in parents]), np.zeros_like(eligible)
+    chosen[parent, child] = np.arange(len(child)) - child.searchsorted(child) < room[child]
+    return chosen
 
 
 def _search(job: Job, search: str, edges: Matrix, start: Parents) -> tuple[Parents, float]:

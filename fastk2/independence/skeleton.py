@@ -86,9 +86,12 @@ class Skeleton:
     def grow(self) -> None:
         """MMPC: each variable takes in the one whose weakest association is strongest, and tests the rest given it."""
         pairs, taken = self.pairs, np.zeros_like(self.required)
-        every, ties = np.arange(len(taken)), pairs.ranked
-        while self.largest and (waiting := self.adjacent & ~taken).any() and self.clock.running():
-            strength = np.where(waiting, np.where(self.required, np.inf, pairs.weakest), -np.inf)[every[:, None], ties]
+        every = np.arange(len(taken))
+        in_reach = np.take_along_axis(self.adjacent, pairs.ranked, axis=1).any(axis=0)
+        ties = pairs.ranked[:, in_reach]
+        near = every[:, None], ties
+        while self.largest and (waiting := (self.adjacent & ~taken)[near]).any() and self.clock.running():
+            strength = np.where(waiting, np.where(self.required[near], np.inf, pairs.weakest[near]), -np.inf)
             best, active = ties[every, strength.argmax(axis=1)], np.count_nonzero(waiting, axis=1) > 0
             taken &= self.adjacent
             members = taken & active[:, None]
@@ -100,20 +103,20 @@ class Skeleton:
         """Test the open pairs given each set of `least` to `most` sources, and the anchor. False if none is left."""
         tester, pairs, n = self.tester, self.pairs, len(anchor)
         arity, level = tester.arity, tester.level
-        counts, sizes = np.empty((2, n), np.int64)
-        walk = Walk(np.empty((n, n), np.int32), counts, anchor, sizes, np.empty((n, most), np.int64))
-        tester.unreliable += begin(pairs, sources, arity, level, least, walk)
-        unfinished, quota, scratch = (
-            int(np.count_nonzero(walk.size >= 0)),
-            1 if least == 1 else 8,
-            np.empty(n, np.int32),
+        widest = int(np.count_nonzero(sources | pairs.open, axis=1).max())
+        (members, partners), (n_members, n_partners, sizes) = (
+            np.empty((2, n, widest + 1), np.int32),
+            np.empty((3, n), int),
         )
+        walk = Walk(members, n_members, partners, n_partners, anchor, sizes, np.empty((n, most), np.int64))
+        tester.unreliable += begin(pairs, sources, arity, level, least, walk)
+        unfinished, quota = int(np.count_nonzero(walk.size >= 0)), 1 if least == 1 else 8
         started = unfinished > 0
         while unfinished and self.clock.running():
             open_ends = int(np.count_nonzero(pairs.open))
             quota = max(min(quota, _MOST_REQUESTS // unfinished, _MOST_TESTS // max(open_ends, 1)), 1)
             room = _room(quota * unfinished + 1, most + (least == 0), quota * open_ends)
-            count, unreliable, unfinished = next_tests(pairs, arity, level, walk, self.order, quota, room, scratch)
+            count, unreliable, unfinished = next_tests(pairs, arity, level, walk, self.order, quota, room)
             tester.unreliable += unreliable
             if count:
                 self._run(_first(room, count))

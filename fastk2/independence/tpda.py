@@ -5,6 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from fastk2.graph.cuts import Cuts
 from fastk2.graph.pattern import Pair
 from fastk2.independence.orientation import Orientation
 from fastk2.independence.result import OrientedResult, conclude, open_tester, testing_job
@@ -81,8 +82,12 @@ class _Graph:
         return self._separators.get(frozenset((x, y))) if self.dependent[x, y] else ()
 
     def _evidence(self, asked: Sequence[Question]) -> Floats:
-        requests = questions(asked)
-        return excess(self.tester, requests, self.tester.statistics(requests), self.threshold)
+        """NaN for the tests that are not reliable. Their tables are the largest, and are not counted."""
+        found = np.full(len(asked), np.nan)
+        reliable = np.flatnonzero(self.tester.degrees(questions(asked)) <= self.tester.most_df)
+        requests = questions([asked[i] for i in reliable.tolist()])
+        found[reliable] = excess(self.tester, requests, self.tester.statistics(requests), self.threshold)
+        return found
 
     def draft(self) -> list[Pair]:
         """Join the dependent pairs, strongest first, that no path joins yet. Return the others."""
@@ -99,17 +104,22 @@ class _Graph:
         return undecided
 
     def thicken(self, undecided: list[Pair]) -> None:
-        """Join the pairs that cannot be separated. Those at a variable that has just gained an edge are tried again."""
+        """Join the pairs that cannot be separated. Those at a variable that has just gained an edge are tried again.
+
+        So only the strongest few take part in a round: the others would mostly be tried in vain.
+        """
+        at_once = max(4 * len(self.neighbours), 500)
         while undecided and self.clock.running():
             self.clock.show(self.tester.done, None, "tests", f"{len(undecided):,} pairs left")
-            inseparable, undecided = self.separate(undecided), []
-            changed: set[int] = set()
+            inseparable, undecided = self.separate(undecided[:at_once]), undecided[at_once:]
+            changed, again = set[int](), []
             for x, y in inseparable if self.clock.running() else ():
                 if changed.isdisjoint((x, y)):
                     self._join(x, y)
                 else:
-                    undecided.append((x, y))
+                    again.append((x, y))
                 changed.update((x, y))
+            undecided = again + undecided
 
     def thin(self) -> None:
         """Remove the edges whose ends can be separated by now, until none can."""
@@ -124,8 +134,8 @@ class _Graph:
 
     def separate(self, pairs: Sequence[Pair]) -> list[Pair]:
         """Look for each pair's separator in the present graph, and return the pairs that have none."""
-        parts = {x: self._parts_without(x) for x in {end for pair in pairs for end in pair}}
-        searches = {(x, y): self._search(x, y, parts) for x, y in pairs}
+        cuts = Cuts(self.neighbours)
+        searches = {(x, y): self._search(cuts, x, y) for x, y in pairs}
         asked: dict[Pair, list[Given]] = {pair: next(search) for pair, search in searches.items()}
         while asked and self.clock.running():
             new = [key for (x, y), sets in asked.items() for z in sets if (key := (x, y, z)) not in self._known]
@@ -141,12 +151,10 @@ class _Graph:
                         self._separators[frozenset((x, y))] = end.value
         return [pair for pair in pairs if frozenset(pair) not in self._separators]
 
-    def _search(self, x: int, y: int, parts: dict[int, list[int]]) -> Search:
+    def _search(self, cuts: Cuts, x: int, y: int) -> Search:
         """Start from one end's neighbours on paths to the other, and keep leaving out the one that hinders most."""
         yield []
-        on_paths = [
-            [z for z in self.neighbours[a] if z != b and parts[a][z] == parts[a][b]] for a, b in ((x, y), (y, x))
-        ]
+        on_paths = cuts.towards(x, y), cuts.towards(y, x)
         for start in sorted((tuple(sorted(side, key=self.place.__getitem__)) for side in on_paths if side), key=len):
             sets, least = [start], np.inf
             while sets:
@@ -159,18 +167,6 @@ class _Graph:
                 least = min(found)
                 sets = [best[:i] + best[i + 1 :] for i in range(len(best))] if len(best) > 1 else []
         return None
-
-    def _parts_without(self, removed: int) -> list[int]:
-        """For each variable, the neighbour of `removed` that stands for its connected part, or −1."""
-        part = [-1] * len(self.neighbours)
-        part[removed] = removed
-        for root in self.neighbours[removed]:
-            waiting = [root]
-            while waiting:
-                if part[node := waiting.pop()] < 0:
-                    part[node] = root
-                    waiting += self.neighbours[node]
-        return part
 
     def _strongest_first(self, wanted: Flags) -> list[Pair]:
         x, y = (self.order[ends] for ends in np.triu(wanted[self.order][:, self.order]).nonzero())

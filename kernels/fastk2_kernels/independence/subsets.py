@@ -33,9 +33,11 @@ class Walk(NamedTuple):
     """Each variable's place in a walk through subsets, small ones first and then in the order of `members`."""
 
     members: Ints
-    """Variables × variables: what each variable's sets are drawn from."""
+    """What each variable's sets are drawn from. A row has a place to spare."""
     n_members: Longs
-    """How many members each variable has."""
+    partners: Ints
+    """Likewise, the other ends of its open pairs. Those that have closed drop out in each round."""
+    n_partners: Longs
     anchor: Longs
     """A variable that joins every one of its sets, or −1."""
     size: Longs
@@ -53,27 +55,27 @@ def begin(pairs: Pairs, sources: Flags, arity: Ints, level: Level, size: int, wa
     unreliable = 0
     for x in range(len(arity)):
         count = partners = 0
-        for y in pairs.ranked[x]:
-            walk.members[x, count] = y
+        for i, y in enumerate(pairs.ranked[x]):
+            walk.members[x, count], walk.partners[x, partners] = y, i
             count += sources[x, y]
-            partners += pairs.open[x, y]
+            partners += pairs.open[x, i]
+        walk.n_partners[x] = partners
         has_sets = count >= size and (size > 0 or walk.anchor[x] >= 0)
         walk.n_members[x], walk.size[x] = count, size if partners and has_sets else DONE
         for i in range(walk.chosen.shape[1]):
             walk.chosen[x, i] = i
-        if walk.size[x] != DONE and _least_df(pairs, arity, walk, x) > level.most_df:
+        if walk.size[x] != DONE and _least_df(arity, walk, x) > level.most_df:
             walk.size[x] = DONE
-            for y in range(len(arity)):
-                unreliable += pairs.open[x, y] and count - sources[x, y] >= size
+            for y in walk.partners[x, :partners]:
+                unreliable += count - sources[x, y] >= size
     return unreliable
 
 
 @step
-def _least_df(pairs: Pairs, arity: Ints, walk: Walk, x: int) -> float:
+def _least_df(arity: Ints, walk: Walk, x: int) -> float:
     df = math.inf
-    for y in range(len(arity)):
-        if pairs.open[x, y]:
-            df = min(df, (arity[x] - 1.0) * (arity[y] - 1.0))
+    for y in walk.partners[x, : walk.n_partners[x]]:
+        df = min(df, (arity[x] - 1.0) * (arity[y] - 1.0))
     wanted, below = walk.size[x], 0
     while wanted:  # multiply by the smallest arities, one value at a time
         least = 1 << 30
@@ -109,18 +111,19 @@ def _advance(walk: Walk, x: int) -> None:
 
 @kernel
 def next_tests(
-    pairs: Pairs, arity: Ints, level: Level, walk: Walk, order: Ints, quota: int, batch: Requests, partners: Ints
+    pairs: Pairs, arity: Ints, level: Level, walk: Walk, order: Ints, quota: int, batch: Requests
 ) -> tuple[int, int, int]:
-    """Fill `batch` from the next `quota` sets of each variable in `order`. `partners` is scratch, one a variable.
+    """Fill `batch` from the next `quota` sets of each variable in `order`.
 
     Return the number of requests, of tests left out as unreliable, and of walks that are not at their end.
     """
     n = used = unreliable = unfinished = 0
     for x in order:
-        n_partners = 0
-        for y in range(len(arity) if walk.size[x] != DONE else 0):
+        partners, n_partners = walk.partners[x], 0
+        for y in partners[: walk.n_partners[x] if walk.size[x] != DONE else 0]:
             partners[n_partners] = y
             n_partners += pairs.open[x, y]
+        walk.n_partners[x] = n_partners
         if not n_partners:
             walk.size[x] = DONE
         for _ in range(quota):
