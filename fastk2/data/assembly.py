@@ -113,6 +113,11 @@ def _chosen(
         order = [find(name, positions) for name in as_names(options.columns)]
         if repeated := [columns[i].name for i, times in Counter(order).items() if times > 1]:
             raise InputError(f"columns= (--columns) lists {listed(repeated)} more than once.")
+    for column in (columns[i] for i in order if i not in unused and columns[i].unreadable):
+        raise InputError(
+            f"Column {column.name!r} must hold labels, numbers or dates ({column.unreadable}). "
+            "Leave it out with exclude= (--exclude)."
+        )
     weights = None if weights is None else checked_weights(weights, len(columns[0].codes))
     return weights, deque(columns[i] for i in order if i not in unused)
 

@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -21,6 +21,7 @@ from fastk2_kernels.contract import MAX_STATES
 NA_VALUES = frozenset({"", "?", "NA", "N/A", "NaN", "n/a", "nan", "#N/A"})
 DATES = np.dtype("datetime64[ms]")
 
+_SECOND = np.timedelta64(1, "s")
 _NUMBER = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
 _GROUPED_BY_COMMAS = re.compile(r"[+-]?([1-9]\d{0,2}(,\d{3})+|\d+)(\.\d*)?")
 _WITH_DECIMAL_COMMA = re.compile(r"[+-]?([1-9]\d{0,2}(\.\d{3})+|\d+)(,\d+)?([eE][+-]?\d+)?")
@@ -50,6 +51,8 @@ def plain(cell: object) -> Any:
     """A cell as text without spaces around it, a number, a truth value, a date or None."""
     if isinstance(cell, str):
         return unicodedata.normalize("NFC", cell).strip()
+    if isinstance(cell, timedelta | np.timedelta64):
+        return plain(np.timedelta64(cell) / _SECOND)
     if isinstance(cell, np.generic):
         return plain(cell.astype(DATES).item() if cell.dtype.kind == "M" else cell.item())
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
@@ -71,6 +74,8 @@ def as_label(cell: object) -> Label:
 
 def cleaned(column: Column, na_values: Collection[str], notes: list[str]) -> Column:
     """Give a column sorted, distinct values: an array of numbers, of dates, or of objects for labels."""
+    if isinstance(column.values, np.ndarray) and column.values.dtype.kind == "m":
+        column = replace(column, values=column.values / _SECOND)
     if is_measurable(column):
         return _sorted(column, column.values, na_values)
     if len(column.values) > MAX_STATES and _is_prose(column.values[:100].tolist()):

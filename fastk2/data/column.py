@@ -37,6 +37,8 @@ class Column:
     """Whether an earlier reading made a state of its missing cells."""
     decimal_comma: bool = False
     """Whether the source is of a kind in which 1,234 is a little over one."""
+    unreadable: str = ""
+    """Why the cells could not be read. That is an error only if the column is used."""
 
     def recoded(self, values: Any, positions: ArrayLike) -> Self:
         """Swap the values for others. `positions` says where each old one goes, −1 for nowhere."""

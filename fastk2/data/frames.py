@@ -1,7 +1,7 @@
 """Reading tables that are in memory: arrays, dicts of columns, and pandas, Polars and Arrow tables."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import replace
 from typing import Any
 
@@ -72,11 +72,11 @@ def read_column(name: Name, cells: Any) -> Column:
             column.codes[np.ma.getmaskarray(cells)] = -1
             return column.rows(np.ones(len(cells), bool))
         return column
-    seen: dict[object, int] = {}
+    cells, seen = cells if isinstance(cells, Sized) else list(cells), dict[object, int]()
     try:
         found = [seen.setdefault(cell, len(seen)) for cell in cells]
     except TypeError as error:
-        raise _not_cells(name, error) from None
+        return _unreadable(name, len(cells), error)
     return Column(name, objects(seen), np.array(found, code_type(len(seen))))
 
 
@@ -91,8 +91,8 @@ def _array(source: Any) -> Any:
         raise InputError(f"The rows of the data must be equally long: {error}") from None
 
 
-def _not_cells(name: Name, error: Exception) -> InputError:
-    return InputError(f"Column {name!r} must hold labels, numbers or dates ({error}). Remove it from the table.")
+def _unreadable(name: Name, rows: int, error: Exception) -> Column:
+    return Column(name, objects([]), np.full(rows, -1, np.int8), unreadable=str(error))
 
 
 def _from_pandas(name: Name, cells: Any) -> Column:
@@ -103,7 +103,7 @@ def _from_pandas(name: Name, cells: Any) -> Column:
     try:
         codes, values = sys.modules["pandas"].factorize(cells)
     except (TypeError, NotImplementedError) as error:
-        raise _not_cells(name, error) from None
+        return _unreadable(name, len(cells), error)
     return Column(name, np.asarray(values), codes.astype(code_type(len(values))))
 
 

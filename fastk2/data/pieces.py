@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastk2.data.column import Column, code_type
-from fastk2.errors import InputError
 from fastk2.names import Name
 from fastk2_kernels.threads import available_cores, for_each
 
@@ -18,6 +17,7 @@ _MANY_VALUES = 2_000
 _CELLS_A_CALL = 1 << 17
 _WORTH_RELEASING = 64 << 20
 _UNGROUPED = r"\d{4}|\.\d?\d?(\D|$)|\b0\."
+_PADDED = r"^\s*0\d"
 _NO_LABELS = pa.nulls(0, pa.string())
 _SPARE = pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, 8], np.int32)), pa.py_buffer(bytes(8)))
 """`pa.array` would import pandas."""
@@ -33,9 +33,11 @@ class GrowingColumn:
         self._name = name
         self._blanks = blanks
         self._decimal_comma = decimal_comma
-        self._declared = False
+        self._declared, self._unreadable = False, ""
         self._values: list[Any] = []
         self._codes: list[Any] = []
+        self._spelled: dict[int, Any] = {}
+        """By piece, values such as 007, which are labels after all if another piece holds text."""
         self.labels: Any = _NO_LABELS
         """The one list of values that all pieces so far share, or None."""
 
@@ -52,7 +54,7 @@ class GrowingColumn:
                     self.add(chunk)
                 return
         elif pa.types.is_nested(cells.type):
-            raise InputError(f"Column {self._name!r} holds {cells.type}, not labels or numbers. Remove it.")
+            self._unreadable, cells = f"it holds {cells.type}", pa.nulls(len(cells), pa.string()).dictionary_encode()
         else:
             cells = cells.dictionary_encode()
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
@@ -60,6 +62,8 @@ class GrowingColumn:
         if indices.null_count:
             indices = indices.cast(pa.int32()).fill_null(-1)
         if self._blanks is not None and len(values) > _MANY_VALUES and not self._may_mark_thousands(values):
+            if pc.any(pc.match_substring_regex(values, _PADDED)).as_py():
+                self._spelled[len(self._values)] = values
             values = _as_numbers(values, self._blanks)
         self._values.append(values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values)
         self._codes.append(_pooled(len(indices), code_type(len(values))))
@@ -100,7 +104,9 @@ class GrowingColumn:
                     for lookup, piece in zip(lookups, pieces, strict=True)
                 ]
             )
-        column = Column(self._name, values, codes, self._declared, decimal_comma=self._decimal_comma)
+        column = Column(
+            self._name, values, codes, self._declared, decimal_comma=self._decimal_comma, unreadable=self._unreadable
+        )
         if self._declared and (gaps := values.is_null(nan_is_null=True)).true_count:
             column = column.only(~gaps.to_numpy(zero_copy_only=False))
         if pa.types.is_floating(values.type) or pa.types.is_integer(values.type) or pa.types.is_timestamp(values.type):
@@ -110,7 +116,9 @@ class GrowingColumn:
     def _in_one_type(self, parts: list[Any]) -> list[Any]:
         """Numbers if every piece can be, and otherwise text."""
         numbers = [part if pa.types.is_floating(part.type) else _as_numbers(part, self._blanks or ()) for part in parts]
-        return numbers if len({part.type for part in numbers}) == 1 else [part.cast(pa.string()) for part in parts]
+        if len({part.type for part in numbers}) == 1:
+            return numbers
+        return [self._spelled.get(i, part).cast(pa.string()) for i, part in enumerate(parts)]
 
 
 def add_piece(columns: Sequence[GrowingColumn], piece: Any) -> None:

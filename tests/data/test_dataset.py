@@ -190,3 +190,19 @@ def test_dates_in_nanoseconds_can_be_states():
     )
     assert Dataset({"x": pd.Categorical(days)}).states["x"] == labels
     assert Dataset({"x": days}, states={"x": labels}).codes.tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_column_of_lists_is_an_error_only_if_it_is_used(make):
+    table = make({"a": ["x", "y"], "tags": [[1, 2], [3]]})
+    with pytest.raises(InputError, match=r"'tags' must hold labels.*exclude="):
+        Dataset(table)
+    assert Dataset(table, exclude=["tags"]).states == Dataset(table, columns=["a"]).states == {"a": ("x", "y")}
+
+
+@pytest.mark.parametrize("unit", ["ms", "ns"])
+@pytest.mark.parametrize("make", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_durations_are_seconds(make, unit):
+    waits = np.array([90_000, 1500, "NaT"], "timedelta64[ms]").astype(f"timedelta64[{unit}]")
+    data = Dataset(make({"wait": waits}))
+    assert (data.states["wait"], data.codes.tolist()) == ((1.5, 90), [[1, 0, 255]])

@@ -212,3 +212,11 @@ def test_valid_utf8_is_read_as_utf8(tmp_path, label):
 def test_points_that_may_mark_thousands_are_noted_however_many(tmp_path, rows):
     data = read(tmp_path, "k;v;w\n" + "".join(f"a;{7 * i:,};{i / 8}\n".replace(",", ".") for i in range(rows)))
     assert [note.split(":")[0] for note in data.notes if "thousands" in note] == ["Column 'v'"]
+
+
+def test_padded_numbers_stay_one_label_when_a_later_piece_holds_text(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "PIECE", 40_000)
+    codes = [f"{number:05}" for number in range(2500)]
+    path = tmp_path / "codes.csv"
+    path.write_text("\n".join(["code", *codes * 4, *(f"X{code}" for code in codes)]))
+    assert len(Dataset(path, discretize="none").states["code"]) == 5000
