@@ -13,8 +13,12 @@ import fastk2
 
 _SCRIPT = """
 suppressMessages(library(bnlearn))
-data <- read.csv(commandArgs(TRUE)[1], colClasses = "factor", na.strings = "255")
+cells <- matrix(readBin(commandArgs(TRUE)[1], "integer", %d, size = 1, signed = FALSE), ncol = %d)
+data <- list2DF(lapply(seq_len(ncol(cells)), function(i) factor(cells[, i], exclude = 255)))
+names(data) <- paste0("v", seq_along(data) - 1)
 for (name in names(data)) if (nlevels(data[[name]]) < 2) levels(data[[name]]) <- c(levels(data[[name]]), "unused")
+%s
+cat("ready\\n"); flush(stdout())
 best <- Inf; spent <- 0
 while (spent < 1) {
     start <- Sys.time()
@@ -22,7 +26,7 @@ while (spent < 1) {
     seconds <- as.numeric(Sys.time() - start, units = "secs")
     best <- min(best, seconds); spent <- spent + seconds
 }
-cat(best, gsub("v", "", t(arcs(result))))
+cat(best, if (inherits(result, "bn")) gsub("v", "", t(arcs(result))))
 """
 
 
@@ -45,12 +49,23 @@ def available():
     return bool(shutil.which("Rscript")) and subprocess.run(command, capture_output=True, check=False).returncode == 0
 
 
-def run(call, codes):
-    """Time an R expression that learns a graph from `data`, whose columns are v0, v1, … 255 is a missing cell."""
+def run(call, codes, setup="", patience=None):
+    """Time an R expression on `data`, whose columns are v0, v1, … 255 is a missing cell.
+
+    `setup` is R code that is not timed. The result is None if the call takes more than `patience` seconds.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        table, script = Path(folder, "data.csv"), Path(folder, "run.R")
-        np.savetxt(table, codes, "%d", ",", header=",".join(f"v{i}" for i in range(codes.shape[1])), comments="")
-        script.write_text(_SCRIPT % call)
-        printed = subprocess.run(["Rscript", script, table], stdout=subprocess.PIPE, text=True, check=True).stdout
+        table, script = Path(folder, "data"), Path(folder, "run.R")
+        table.write_bytes(codes.astype(np.uint8).tobytes("F"))
+        script.write_text(_SCRIPT % (codes.size, codes.shape[1], setup, call))
+        with subprocess.Popen(["Rscript", script, table], stdout=subprocess.PIPE, bufsize=0) as process:
+            process.stdout.readline()
+            try:
+                printed = process.communicate(timeout=patience and patience + 2)[0]
+            except subprocess.TimeoutExpired:
+                process.kill()
+                return None
+    if process.returncode:
+        raise SystemExit(f"bnlearn failed on {call}.")
     seconds, *ends = printed.split()
     return Run(float(seconds), list(zip(map(int, ends[::2]), map(int, ends[1::2]), strict=True)))

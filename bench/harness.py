@@ -3,11 +3,14 @@
 import argparse
 import importlib.util
 import math
+import multiprocessing
+import signal
 import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -71,6 +74,43 @@ def race(jobs, budget=2.0, turns=15):
     return best
 
 
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+    """At the peak, beyond what the process held before."""
+
+
+def apart(prepare, patience):
+    """Time the function that `prepare()` returns, in a fork. Linux only.
+
+    The result is None if a run takes over `patience` seconds, or preparing takes ten more than that.
+    """
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+
+    def measure():
+        signal.setitimer(signal.ITIMER_REAL, patience + 10)
+        job = prepare()
+        Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from here
+        before = _peak()
+
+        def limited():
+            signal.setitimer(signal.ITIMER_REAL, patience)
+            job()
+
+        sender.send(Usage(race({0: limited}, 0.3)[0][0], _peak() - before))
+
+    process = multiprocessing.get_context("fork").Process(target=measure)
+    process.start()
+    process.join()
+    if process.exitcode not in (0, -signal.SIGALRM):
+        raise SystemExit(f"A timed job ended with status {process.exitcode}.")
+    return receiver.recv() if receiver.poll() else None
+
+
+def _peak():
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
 def peak_megabytes(code):
     """The peak memory of a process that imports fastk2 and runs `code`. Linux only."""
     script = f"import fastk2\n{code}\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
@@ -85,6 +125,7 @@ def command_line(description, *parts):
     flags = {
         "--seed": {"type": int, "default": 1, "help": "of the samples"},
         "--networks": {"type": lambda names: names.split(","), "default": [], "help": "in place of the usual ones"},
+        "--features": {"type": lambda names: names.split(","), "default": [], "help": "only these"},
         "--tables": {"type": Path, "nargs": "+", "default": []},
         "--scale": {"type": float, "default": 1.0, "help": "the share of the work to do"},
     }

@@ -1,33 +1,23 @@
-"""Time reading BIF and sampling, on one thread, beside pgmpy and pyAgrum.
+"""Reading BIF and sampling, on one thread, beside pgmpy and pyAgrum. A peer that is not installed is skipped.
 
-The targets: at least 5 times pgmpy's speed, and no slower than pyAgrum. The networks come from pgmpy's wheel.
+python bench/network_files.py [PART ...] [--networks alarm,win95pts]
 """
 
-import argparse
-import importlib.util
 import tempfile
-import time
 import warnings
 from functools import partial
 from pathlib import Path
 
-from fastk2.network.files import read_network
+from harness import command_line, duration, header, installed, network_path, race, row, times
 
+from fastk2 import read_network
 
-def seconds(work, repeats):
-    """The fastest of up to `repeats` runs. One that takes over a second is not repeated."""
-    times = []
-    while len(times) < repeats and min(times, default=0) < 1:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+NETWORKS = ["asia", "child", "alarm", "hepar2", "andes", "barley", "munin1", "link"]
+ROWS = 10_000
 
 
 def fastk2_jobs(path, rows):
-    network = read_network(path)
-    network.sample(1)  # loads the kernel
-    return partial(read_network, path), partial(network.sample, rows, threads=1)
+    return partial(read_network, path), partial(read_network(path).sample, rows, threads=1)
 
 
 def pgmpy_jobs(path, rows):
@@ -45,35 +35,19 @@ def pyagrum_jobs(path, rows):
     return partial(pyagrum.loadBN, str(path)), lambda: pyagrum.BNDatabaseGenerator(model).drawSamples(rows)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--networks", nargs="+", default=["alarm", "hepar2", "andes", "barley", "munin1", "link"])
-    parser.add_argument("--rows", type=int, default=10_000)
-    parser.add_argument("--repeats", type=int, default=5)
-    options = parser.parse_args()
+def speed(chosen):
     warnings.simplefilter("ignore")
-
-    pgmpy = importlib.util.find_spec("pgmpy")
-    if pgmpy is None:
-        raise SystemExit("The networks come from pgmpy. Install it with: pip install pgmpy")
-    tools = {"fastk2": fastk2_jobs, "pgmpy": pgmpy_jobs, "pyagrum": pyagrum_jobs}
-    if importlib.util.find_spec("pyagrum") is None:
-        print("pyagrum: skipped, not installed")
-        del tools["pyagrum"]
-
-    print(f"| Network | Job | {' | '.join(tools)} |\n|---|---|{'---|' * len(tools)}")
+    peers = {name: jobs for name, jobs in [("pgmpy", pgmpy_jobs), ("pyAgrum", pyagrum_jobs)] if installed(name.lower())}
+    header("Network", "Reading", *peers, f"Sampling {ROWS:,} rows", *peers)
     with tempfile.TemporaryDirectory() as folder:
-        for name in options.networks:
-            # Written again by fastk2, because pyAgrum refuses some labels of the originals.
-            packed = next(Path(pgmpy.origin).parent.rglob(f"{name}.bif.gz"))
-            path = Path(folder, f"{name}.bif")
-            read_network(packed).save(path)
-            jobs = zip(*(tool(path, options.rows) for tool in tools.values()), strict=True)
-            for job, works in zip(["read", f"sample {options.rows:,}"], jobs, strict=True):
-                ours, *peers = (seconds(work, options.repeats) for work in works)
-                cells = [f"{ours * 1e3:.1f} ms", *(f"{peer * 1e3:.1f} ms ({peer / ours:.1f}×)" for peer in peers)]
-                print(f"| {name} | {job} | {' | '.join(cells)} |", flush=True)
+        for name in chosen.networks or NETWORKS:
+            path, cells = Path(folder, "network.bif"), []
+            read_network(network_path(name)).save(path)  # pyAgrum refuses some labels of the originals
+            for jobs in zip(*(tool(path, ROWS) for tool in (fastk2_jobs, *peers.values())), strict=True):
+                ours, *theirs = (seconds for seconds, _ in race(dict(enumerate(jobs)), 0.3).values())
+                cells += [duration(ours), *(times(seconds / ours) for seconds in theirs)]
+            row(name, *cells)
 
 
 if __name__ == "__main__":
-    main()
+    command_line(__doc__, speed)

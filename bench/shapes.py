@@ -1,6 +1,6 @@
-"""Awkward shapes of data, through each learner and each way in, to find the slow corners.
+"""Awkward shapes of data, through each feature and each way in, to find the slow corners. Linux only.
 
-    python bench/shapes.py [PART ...] [--scale 10]
+    python bench/shapes.py [PART ...] [--scale 10] [--features k2,pc]
 
 `--scale` multiplies the rows. All on one thread, with at most 4 parents except for "ten parents".
 """
@@ -12,10 +12,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from baseline import Baseline
-from harness import as_frame, command_line, duration, header, peak_megabytes, race, row, times
+from features import FEATURES, Case, fastest_peer, ours
+from harness import apart, as_frame, command_line, duration, header, peak_megabytes, race, row, times
 
 import fastk2
+
+PATIENCE = 120
+"""Seconds, for each of fastk2's jobs."""
 
 
 def chained(rows, columns, states, copied, random):
@@ -42,17 +45,42 @@ def shapes(scale):
         yield name, fastk2.Dataset(codes.T).codes.T, 10 if name == "ten parents" else 4
 
 
-def learners(chosen):
-    methods = ["hill_climb", "tabu", "order_search", "mmhc"]
-    header("Shape", "Rows × columns", "`k2`", "Over the C baseline", *(f"`{method}`" for method in methods))
-    for name, codes, limit in shapes(chosen.scale):
-        order, options = list(range(codes.shape[1])), {"max_parents": limit, "threads": 1, "progress": False}
-        jobs = {method: partial(fastk2.learn, codes, method=method, **options) for method in methods}
-        jobs["k2"] = partial(fastk2.k2, codes, order, **options)
-        jobs["C"] = lambda codes=codes, order=order, limit=limit: Baseline(codes).k2(order, limit)
-        best = {job: seconds for job, (seconds, _) in race(jobs, 0.3).items()}
-        cells = duration(best["k2"]), times(best["C"] / best["k2"]), *(duration(best[method]) for method in methods)
-        row(name, "{:,} × {:,}".format(*codes.shape), *cells)
+def cases(scale):
+    tiny = Case(fastk2.Dataset(chained(5000, 12, 3, 0.6, np.random.default_rng(0)).T).codes.T, 2)
+    for feature in FEATURES:  # so that the forks find the kernels loaded
+        ours(feature, tiny)()
+    return {name: Case(codes, limit) for name, codes, limit in shapes(scale)}
+
+
+def peers(chosen):
+    """Each cell is fastk2's time, and the fastest peer's over that. A peer is stopped once it is clearly slower."""
+    table = cases(chosen.scale)
+    header("", *table)
+    row("Rows × columns", *("{:,} × {:,}".format(*case.codes.shape) for case in table.values()))
+    for feature in chosen.features or FEATURES:
+        cells = []
+        for case in table.values():
+            if (used := apart(partial(ours, feature, case), PATIENCE)) is None:
+                cells.append(f"over {PATIENCE} s")
+                continue
+            patience = max(2 * used.seconds, 3)
+            seconds, peer = fastest_peer(feature, case, patience)
+            verdict = f"{times(seconds / used.seconds)} {peer}" if peer else f"> {times(patience / used.seconds)}"
+            cells.append(duration(used.seconds) + (f", {verdict}" if seconds else ""))
+        row(f"`{feature}`", *cells)
+
+
+def growth(chosen):
+    """Each cell is the time on ten times the rows over that on the usual ones, and the memory of the two."""
+    usual, larger = cases(chosen.scale), cases(10 * chosen.scale)
+    header("Ten times the rows", *usual)
+    for feature in chosen.features or FEATURES:
+        cells = []
+        for name in usual:
+            a, b = (apart(partial(ours, feature, table[name]), PATIENCE) for table in (usual, larger))
+            memory = a and b and f"{times(b.seconds / a.seconds)}, {a.megabytes:,.0f} → {b.megabytes:,.0f} MB"
+            cells.append(memory or f"over {PATIENCE} s")
+        row(f"`{feature}`", *cells)
 
 
 def interfaces(chosen):
@@ -75,4 +103,4 @@ def interfaces(chosen):
 
 
 if __name__ == "__main__":
-    command_line(__doc__, learners, interfaces)
+    command_line(__doc__, peers, growth, interfaces)
