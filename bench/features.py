@@ -96,8 +96,6 @@ def _pybnesian(feature, case):
     frame = as_frame(case.codes)
     if feature == "hill_climb":
         return partial(peer.hc, frame, peer.DiscreteBNType(), score="bic", operators=["arcs"], max_indegree=case.limit)
-    if feature == "pc":
-        return lambda: peer.PC().estimate(peer.ChiSquare(frame))
     graph = peer.DiscreteBN(list(frame), [(f"v{a}", f"v{b}") for a, b in case.dag.edges])
     if feature == "sample":
         graph.fit(frame)
@@ -122,9 +120,7 @@ def fastest_peer(feature, case, patience):
     """Its seconds and its name. The name is None if all ran out of `patience`, and both are if no peer has the job."""
     makers = {
         "C": feature in ("k2", "restarts", "bootstrap") and _baseline,
-        "PyBNesian": feature in ("hill_climb", "pc", "score", "fit", "sample")
-        and installed("pybnesian")
-        and _pybnesian,
+        "PyBNesian": feature in ("hill_climb", "score", "fit", "sample") and installed("pybnesian") and _pybnesian,
         "pyAgrum": feature in ("hill_climb", "tabu") and installed("pyagrum") and _pyagrum,
     }
     runs = {name: apart(partial(make, feature, case), patience) for name, make in makers.items() if make}

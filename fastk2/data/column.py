@@ -43,7 +43,8 @@ class Column:
     def recoded(self, values: Any, positions: ArrayLike) -> Self:
         """Swap the values for others. `positions` says where each old one goes, −1 for nowhere."""
         lookup = np.append(positions, -1).astype(code_type(len(values)))
-        return replace(self, values=values, codes=lookup.take(self.codes, mode="wrap"))
+        unmoved = lookup.dtype == self.codes.dtype and np.array_equal(positions, np.arange(len(lookup) - 1))
+        return replace(self, values=values, codes=self.codes if unmoved else lookup.take(self.codes, mode="wrap"))
 
     def counts(self, weights: Longs | None = None) -> Longs:
         """The weight of the rows that hold each value."""

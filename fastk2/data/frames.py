@@ -11,6 +11,7 @@ from fastk2.data.checks import check_shape
 from fastk2.data.column import Column, Table, code_type, objects
 from fastk2.errors import InputError
 from fastk2.names import Name
+from fastk2_kernels.cpu.encoding import encode_bytes
 
 PANDAS_INDEX = "__index_level_"
 """How Arrow and Parquet start the name of a pandas index that has none."""
@@ -65,6 +66,9 @@ def read_column(name: Name, cells: Any) -> Column:
         or getattr(cells, "ndim", 1) != 1
     ):
         raise InputError(f"Column {name!r} must be a list of cells, not a {type(cells).__name__} like this one.")
+    integers = cells[:, None] if type(cells) is np.ndarray and cells.dtype.kind in "iu" and len(cells) else None
+    if integers is not None and (small := encode_bytes(integers)):
+        return Column(name, small.values(0).astype(np.int64), small.codes[0].astype(code_type(int(small.arity[0]))))
     if isinstance(cells, np.ndarray) and cells.dtype != object:
         values, codes = np.unique(np.ma.getdata(cells), return_inverse=True)
         column = Column(name, values, codes.astype(code_type(len(values))))

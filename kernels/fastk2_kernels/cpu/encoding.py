@@ -37,10 +37,10 @@ class Encoded(NamedTuple):
 
 def encode_integers(array: NDArray[Any], threads: int = 1) -> Encoded:
     """Encode a rows × columns array of integers or booleans, of any layout."""
-    return _encode_bytes(array, threads) or _encode_any(array)
+    return encode_bytes(array, threads) or _encode_any(array)
 
 
-def _encode_bytes(array: NDArray[Any], threads: int) -> Encoded | None:
+def encode_bytes(array: NDArray[Any], threads: int = 1) -> Encoded | None:
     """The fast way, open when every value is between 0 and 254."""
     if not array.dtype.isnative:
         return None
