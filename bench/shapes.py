@@ -17,7 +17,7 @@ from harness import apart, as_frame, command_line, duration, header, peak_megaby
 
 import fastk2
 
-PATIENCE = 120
+PATIENCE = 90
 """Seconds, for each of fastk2's jobs."""
 
 
@@ -77,9 +77,10 @@ def growth(chosen):
     for feature in chosen.features or FEATURES:
         cells = []
         for name in usual:
-            a, b = (apart(partial(ours, feature, table[name]), PATIENCE) for table in (usual, larger))
-            memory = a and b and f"{times(b.seconds / a.seconds)}, {a.megabytes:,.0f} → {b.megabytes:,.0f} MB"
-            cells.append(memory or f"over {PATIENCE} s")
+            a = apart(partial(ours, feature, usual[name]), PATIENCE)
+            b = a and apart(partial(ours, feature, larger[name]), PATIENCE)
+            cell = b and f"{times(b.seconds / a.seconds)}, {a.megabytes:,.0f} → {b.megabytes:,.0f} MB"
+            cells.append(cell or f"over {PATIENCE} s")
         row(f"`{feature}`", *cells)
 
 
