@@ -1,6 +1,7 @@
 """What the benchmarks share: data from the standard networks, timing in turns, and tables."""
 
 import argparse
+import ctypes
 import importlib.util
 import math
 import multiprocessing
@@ -44,7 +45,7 @@ def as_frame(codes):
     """The codes as the peers want them: a pandas frame of categoricals, named v0, v1, …"""
     import pandas as pd
 
-    labels = [[f"s{state}" for state in range(int(column.max()) + 1)] for column in codes.T]
+    labels = [pd.Index([f"s{state}" for state in range(int(column.max()) + 1)], object) for column in codes.T]
     return pd.DataFrame({f"v{i}": pd.Categorical.from_codes(codes[:, i], labels[i]) for i in range(len(labels))})
 
 
@@ -90,6 +91,7 @@ def apart(prepare, patience):
     def measure():
         signal.setitimer(signal.ITIMER_REAL, patience + 10)
         job = prepare()
+        ctypes.CDLL(None).malloc_trim(0)  # or the job would reuse freed pages unseen
         Path("/proc/self/clear_refs").write_text("5")  # the peak starts again from here
         before = _peak()
 
