@@ -1,6 +1,7 @@
 """R's bnlearn as a peer. It needs `Rscript` on the PATH, as from conda-forge's r-bnlearn."""
 
 import functools
+import select
 import shutil
 import subprocess
 import tempfile
@@ -52,19 +53,23 @@ def available():
 def run(call, codes, setup="", patience=None):
     """Time an R expression on `data`, whose columns are v0, v1, … 255 is a missing cell.
 
-    `setup` is R code that is not timed. The result is None if the call takes more than `patience` seconds.
+    `setup` is R code that is not timed. The result is None if the call takes more than `patience` seconds, or
+    reading and `setup` take twenty more than that.
     """
     with tempfile.TemporaryDirectory() as folder:
         table, script = Path(folder, "data"), Path(folder, "run.R")
         table.write_bytes(codes.astype(np.uint8).tobytes("F"))
         script.write_text(_SCRIPT % (codes.size, codes.shape[1], setup, call))
         with subprocess.Popen(["Rscript", script, table], stdout=subprocess.PIPE, bufsize=0) as process:
-            process.stdout.readline()
             try:
+                if not select.select([process.stdout], [], [], patience and patience + 20)[0]:
+                    return None
+                process.stdout.readline()
                 printed = process.communicate(timeout=patience and patience + 2)[0]
             except subprocess.TimeoutExpired:
-                process.kill()
                 return None
+            finally:
+                process.kill()
     if process.returncode:
         raise SystemExit(f"bnlearn failed on {call}.")
     seconds, *ends = printed.split()

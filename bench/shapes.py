@@ -17,7 +17,7 @@ from harness import apart, as_frame, command_line, duration, header, peak_megaby
 
 import fastk2
 
-PATIENCE = 90
+PATIENCE = 60
 """Seconds, for each of fastk2's jobs."""
 
 
