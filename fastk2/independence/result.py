@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fastk2.errors import InputError
+from fastk2.graph.edges import Edge
 from fastk2.graph.pdag import Pdag
 from fastk2.independence.orientation import Orientation
 from fastk2.independence.tester import Tester
@@ -35,6 +36,10 @@ class TestedResult(Result):
     def pdag(self) -> Pdag:
         """The equivalence class of `dag`, with the directions that the knowledge forces."""
         return self.dag.cpdag(self.options.get("knowledge"))
+
+    @cached_property
+    def open_edges(self) -> list[Edge]:
+        return self.pdag.undirected
 
     def details(self) -> list[str]:
         line = f"Independence tests: {self.tests:,}"
