@@ -58,7 +58,7 @@ class Positions:
 
     def of(self, name: object) -> int:
         """The position of one name."""
-        name = name if type(name) is str or type(name) is int else as_name(name)
+        name = as_name(name)
         try:
             return self._index[name]
         except KeyError:

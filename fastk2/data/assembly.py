@@ -113,13 +113,14 @@ def _chosen(
         order = [find(name, positions) for name in as_names(options.columns)]
         if repeated := [columns[i].name for i, times in Counter(order).items() if times > 1]:
             raise InputError(f"columns= (--columns) lists {listed(repeated)} more than once.")
-    for column in (columns[i] for i in order if i not in unused and columns[i].unreadable):
+    chosen = deque(columns[i] for i in order if i not in unused)
+    if column := next((column for column in chosen if column.unreadable), None):
         raise InputError(
             f"Column {column.name!r} must hold labels, numbers or dates ({column.unreadable}). "
             "Leave it out with exclude= (--exclude)."
         )
     weights = None if weights is None else checked_weights(weights, len(columns[0].codes))
-    return weights, deque(columns[i] for i in order if i not in unused)
+    return weights, chosen
 
 
 def _interpreted(

@@ -157,8 +157,8 @@ class Replicates:
 
         def replicate(number: int) -> None:
             options = job.inner_options(threads=job.threads // min(side_by_side, len(numbers)), **self.keywords)
-            if side_by_side > 1:  # each would plan for all of a GPU's memory
-                options["backend"] = "cpu" if job.backend == "auto" else job.backend
+            if side_by_side > 1 and job.backend == "auto":  # each would plan for all of a GPU's memory
+                options["backend"] = "cpu"
             result = learn(resampled(job.data, self.resample, job.seed, number), order, self.method, **options)
             if job.absorb(result):
                 found.append(self._votes(result))

@@ -104,10 +104,8 @@ class Skeleton:
         tester, pairs, n = self.tester, self.pairs, len(anchor)
         arity, level = tester.arity, tester.level
         widest = int(np.count_nonzero(sources | pairs.open, axis=1).max())
-        (members, partners), (n_members, n_partners, sizes) = (
-            np.empty((2, n, widest + 1), np.int32),
-            np.empty((3, n), int),
-        )
+        members, partners = np.empty((2, n, widest + 1), np.int32)
+        n_members, n_partners, sizes = np.empty((3, n), np.int64)
         walk = Walk(members, n_members, partners, n_partners, anchor, sizes, np.empty((n, most), np.int64))
         tester.unreliable += begin(pairs, sources, arity, level, least, walk)
         unfinished, quota = int(np.count_nonzero(walk.size >= 0)), 1 if least == 1 else 8
